@@ -1,0 +1,59 @@
+"""The usual way to run the same model: ONNX Runtime in fp32, with Pillow decoding whole images. It only embeds."""
+
+import multiprocessing
+import os
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+_session: Any = None
+
+
+def export(weights: Path, target: Path) -> None:
+    """The `transformers` image tower, as its users would export it."""
+    import torch
+    from transformers import SiglipVisionModel
+
+    class Pooled(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.tower = SiglipVisionModel.from_pretrained(weights)
+
+        def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+            return self.tower(pixel_values=pixels).pooler_output
+
+    example = (torch.zeros(2, 3, 224, 224),)
+    shapes = ({0: torch.export.Dim("batch")},)
+    torch.onnx.export(Pooled().eval(), example, target, input_names=["pixels"], dynamic_shapes=shapes, verbose=False)
+
+
+def _load(model: Path, threads: int, ready: Any) -> None:
+    global _session
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    _session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    _session.run(None, {"pixels": np.zeros((1, 3, 224, 224), np.float32)})
+    ready.wait()
+
+
+def _embed(paths: list[Path]) -> np.ndarray:
+    pictures = [Image.open(path).convert("RGB").resize((224, 224), Image.Resampling.BILINEAR) for path in paths]
+    pixels = np.stack(pictures).astype(np.float32).transpose(0, 3, 1, 2) / 127.5 - 1
+    return _session.run(None, {"pixels": pixels})[0]
+
+
+def rate(model: Path, paths: list[Path], *, batch: int, processes: int, threads: int) -> float:
+    """Images a second. The clock starts once every process has loaded the model and run it."""
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(processes, context, _load, (model, threads, context.Barrier(processes))) as pool:
+        list(pool.map(time.sleep, [0] * processes))
+        start = time.perf_counter()
+        batches = [paths[first : first + batch] for first in range(0, len(paths), batch)]
+        return sum(map(len, pool.map(_embed, batches))) / (time.perf_counter() - start)

@@ -1,0 +1,78 @@
+"""What the benchmarks share: the data sets' layout, and running the real command."""
+
+import argparse
+import csv
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from sightword.machine import usable_cores
+from sightword.vision.encoders.runtime import processor
+
+COMMAND = Path(sys.executable).with_name("sightword")
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument("data", type=Path, help="the folder of data sets that docs/figures.md describes")
+    print(f"{processor()[0]}, {usable_cores()} cores", flush=True)
+    return arguments
+
+
+def corel(data: Path, split: str) -> dict[Path, list[str]]:
+    """Each photo's words."""
+    with (data / "corel5k" / f"{split}.csv").open(newline="") as table:
+        rows = list(csv.DictReader(table))
+    return {(data / "corel5k" / row["path"]).resolve(): list(filter(None, row["tags"].split(";"))) for row in rows}
+
+
+def copies(photos: Iterable[Path], count: int, folder: Path) -> Path:
+    """A folder of `count` files with distinct bytes. If there are too few photos, repeats get a suffix of bytes."""
+    photos = list(photos)
+    folder.mkdir(parents=True)
+    for number in range(count):
+        target = folder / f"{number:06}.jpg"
+        shutil.copyfile(photos[number % len(photos)], target)
+        if number >= len(photos):
+            with target.open("ab") as file:
+                file.write(str(number).encode())
+    return folder
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    output: str
+    peak_bytes: int
+
+
+def sightword(home: Path, *arguments: object, watch_memory: bool = False) -> Run:
+    """Run the command as a user does. Memory is the sum of resident sizes over its processes, sampled."""
+    start = time.perf_counter()
+    command = [COMMAND, *map(str, arguments)]
+    environment = os.environ | {"SIGHTWORD_HOME": str(home)}
+    with psutil.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        peak = 0
+        while True:
+            try:
+                output, errors = process.communicate(timeout=0.1 if watch_memory else None)
+                break
+            except subprocess.TimeoutExpired:
+                peak = max(peak, _resident(process))
+    if process.returncode:
+        raise SystemExit(f"{command} failed: {errors}")
+    return Run(time.perf_counter() - start, output, peak)
+
+
+def _resident(process: psutil.Process) -> int:
+    try:
+        return sum(each.memory_info().rss for each in (process, *process.children(recursive=True)))
+    except psutil.Error:  # one has just ended
+        return 0

@@ -1,0 +1,28 @@
+"""Derive the arrays that ship with the package from the published weights: keyword vectors and activation ranges.
+
+Run it after a change to the keyword list, the prompts or the graphs: python -m benchmarks.shipped_arrays
+"""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from sightword.models.cache import SHIPPED
+from sightword.models.encoders import INPUT_SIZES, Encoders
+from sightword.settings import Settings
+
+
+def main() -> None:
+    for stale in SHIPPED.glob("*.npz"):
+        stale.unlink()
+    with tempfile.TemporaryDirectory() as cache:
+        encoders = Encoders(Settings(cache=cache, weights=None))
+        encoders.tagger()
+        for profile in INPUT_SIZES:
+            encoders.graphs(profile).statistics()
+        for path in Path(cache).glob("*.npz"):
+            print(shutil.copy(path, SHIPPED))
+
+
+if __name__ == "__main__":
+    main()

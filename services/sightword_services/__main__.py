@@ -1,0 +1,3 @@
+from sightword_services.cli.main import main
+
+main()

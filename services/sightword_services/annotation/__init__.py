@@ -1,0 +1,5 @@
+"""The annotation worker: applies models to stored features."""
+
+from sightword.ingestion import annotation
+
+STAGES = {"annotation": annotation.run}

@@ -1,0 +1,97 @@
+"""`ingest` and `jobs`."""
+
+import itertools
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sightword.errors import NotFound
+from sightword_services.cli import progress
+from sightword_services.cli.connection import CollectionOption, JsonOption, connect
+from sightword_services.cli.output import complain, emit, plain
+
+if TYPE_CHECKING:
+    from sightword import Client
+    from sightword.schemas import Job
+
+jobs = typer.Typer(help="List, show, cancel and retry jobs.", no_args_is_help=True)
+JobArgument = Annotated[str | None, typer.Argument(metavar="[JOB]", help="By default, the newest that it applies to.")]
+
+
+def ingest(
+    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Files and folders.")],
+    prune: Annotated[bool, typer.Option("--prune", help="Remove images whose files have vanished.")] = False,
+    collection: CollectionOption = "default",
+    as_json: JsonOption = False,
+) -> None:
+    """Add images, tag them and make them searchable.
+
+    Run it again to take in what has changed, or to go on after an interruption. Originals are only read.
+    """
+    with connect(collection, starts_job=True) as client:
+        job = progress.follow(client, client.ingest(*sources, prune=prune, wait=False))
+    if job.state == "done" and job.missing and not as_json:
+        advice = (
+            "Nothing under an empty, unreadable or unmounted folder is pruned. `sightword delete` can remove it."
+            if prune
+            else "To remove missing files from the collection, add --prune."
+        )
+        complain(advice)
+    conclude(job, as_json)
+
+
+def conclude(job: "Job", as_json: bool) -> None:
+    emit([job], as_json, progress.summary)
+    if job.state != "done":
+        complain(f"Error: {job.error}" + (" Then run the same command again." if job.state == "failed" else ""))
+        raise typer.Exit(1)
+    if job.failed:
+        raise typer.Exit(3)
+
+
+def _line(job: "Job") -> str:
+    started = f"{job.created_at.astimezone():%Y-%m-%d %H:%M}"
+    return f"{job.id}  {started}  {job.state:9}  {progress.counts(job)}  {plain(' '.join(job.sources))[:200]}"
+
+
+def _newest(client: "Client", description: str, *states: str) -> str:
+    for job in client.jobs():
+        if not states or job.state in states or ("failed" in states and job.state == "done" and job.failed):
+            return job.id
+    raise NotFound(f"The collection has no {description}.")
+
+
+@jobs.command("list")
+def list_jobs(
+    limit: Annotated[int, typer.Option(min=1, metavar="N")] = 50,
+    collection: CollectionOption = "default",
+    as_json: JsonOption = False,
+) -> None:
+    """List the collection's jobs, newest first."""
+    with connect(collection) as client:
+        emit(itertools.islice(client.jobs(), limit), as_json, _line)
+
+
+@jobs.command()
+def show(job_id: JobArgument = None, collection: CollectionOption = "default", as_json: JsonOption = False) -> None:
+    """Show a job, with the files that failed and why."""
+    with connect(collection) as client:
+        job = client.job(job_id or _newest(client, "job"))
+    lines = (_line(job), progress.summary(job, all_failures=True), plain(job.error or ""))
+    emit([job], as_json, lambda _: "\n".join(filter(None, lines)))
+
+
+@jobs.command()
+def cancel(job_id: JobArgument = None, collection: CollectionOption = "default", as_json: JsonOption = False) -> None:
+    """Stop a job. What it has done stays."""
+    with connect(collection) as client:
+        emit([client.cancel(job_id or _newest(client, "running job", "queued", "running"))], as_json, _line)
+
+
+@jobs.command()
+def retry(job_id: JobArgument = None, collection: CollectionOption = "default", as_json: JsonOption = False) -> None:
+    """Take up whatever failed or was left unfinished."""
+    with connect(collection, starts_job=True) as client:
+        job_id = job_id or _newest(client, "job with anything to retry", "failed", "cancelled")
+        job = progress.follow(client, client.retry(job_id, wait=False))
+    conclude(job, as_json)

@@ -1,0 +1,99 @@
+"""Showing a job while it runs, and what it came to."""
+
+import sys
+import time
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from sightword_services.cli.output import complain, counted, plain
+
+if TYPE_CHECKING:
+    from sightword import Client
+    from sightword.schemas import Job
+
+LOG_SECONDS = 5  # between lines, where there is no terminal to draw a bar on
+SHOWN_FAILURES = 20
+
+
+def follow(client: "Client", job: "Job") -> "Job":
+    """Wait for the job. Ctrl-C cancels it, keeping what is done."""
+    try:
+        return _with_bar(client, job) if sys.stderr.isatty() else _with_lines(client, job)
+    except KeyboardInterrupt:
+        job = client.cancel(job.id)
+        complain(f"\nStopped after {_settled(job):,} of {job.total:,} files. Run the same command again to go on.")
+        raise
+
+
+def _with_bar(client: "Client", job: "Job") -> "Job":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    columns = (BarColumn(), TextColumn("{task.description}"))
+    with Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+        task = bar.add_task(status(job), total=None)
+
+        def show(job: "Job") -> None:
+            total = job.total if job.listed and job.rate else None
+            bar.update(task, description=status(job), completed=_settled(job), total=total, refresh=True)
+
+        return client.wait(job.id, show)
+
+
+def _with_lines(client: "Client", job: "Job") -> "Job":
+    shown_at = time.monotonic()
+
+    def show(job: "Job") -> None:
+        nonlocal shown_at
+        if time.monotonic() - shown_at > LOG_SECONDS:
+            shown_at = time.monotonic()
+            complain(status(job))
+
+    return client.wait(job.id, show)
+
+
+def _settled(job: "Job") -> int:
+    return job.done + job.duplicate + job.skipped + job.failed
+
+
+def status(job: "Job") -> str:
+    parts = [f"{_settled(job):,} of {job.total:,}{'' if job.listed else '+'} files"]
+    if job.rate:
+        parts.append(f"{job.rate:.1f} a second")
+    elif job.listed:
+        parts.append("loading the encoder, which is tuned to this CPU the first time")
+    if job.seconds_left is not None:
+        parts.append(f"{timedelta(seconds=round(job.seconds_left))} left")
+    return ", ".join(parts)
+
+
+def counts(job: "Job") -> str:
+    outcomes = {
+        "added": job.done,
+        "already known": job.duplicate,
+        "not images": job.skipped,
+        "failed": job.failed,
+    }
+    listed = ", ".join(f"{count:,} {name}" for name, count in outcomes.items() if count or name == "added")
+    return f"{counted(job.total, 'file')}: {listed}"
+
+
+def summary(job: "Job", *, all_failures: bool = False) -> str:
+    lines = [status(job) if job.finished_at is None else counts(job)]
+    if job.finished_at and job.done and job.rate:
+        lines[0] += f", at {job.rate:.1f} a second"
+    notes = {
+        "moved": job.moved,
+        "overwritten with a different picture, which starts without people's tags": job.replaced,
+        "left out, having been deleted; to bring one back, ingest the file by name": job.excluded,
+        "missing, and kept; if moved, see `sightword relocate`": job.missing,
+        "pruned": job.pruned,
+    }
+    lines += [f"{counted(count, 'file')} {note}" for note, count in notes.items() if count]
+    shown = job.failures if all_failures else job.failures[:SHOWN_FAILURES]
+    lines += [f"failed: {plain(failure.path)}: {plain(failure.reason)}" for failure in shown]
+    if job.failed > len(shown):
+        lines.append(
+            f"and {job.failed - len(shown):,} more" + ("" if all_failures else f": `sightword jobs show {job.id}`")
+        )
+    return "\n".join(lines)

@@ -1,0 +1,56 @@
+"""`search`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sightword_services.cli.connection import CollectionOption, JsonOption, connect
+from sightword_services.cli.output import complain, emit, plain
+
+if TYPE_CHECKING:
+    from sightword.schemas import Box, Hit
+
+
+def _parse_box(text: str) -> "Box":
+    try:
+        x, y, width, height = map(int, text.split(","))
+    except ValueError:
+        x = y = width = height = 0
+    if min(x, y, width - 1, height - 1) < 0:
+        raise typer.BadParameter("give X,Y,WIDTH,HEIGHT in whole pixels, as in 40,10,200,150", param_hint="--box")
+    return x, y, width, height
+
+
+def describe(hit: "Hit") -> str:
+    copies = f"  (and {len(hit.paths) - 1} more names)" if hit.paths[1:] else ""
+    return f"{hit.score:.3f}  {hit.id[:12]}  {plain(hit.path)}{copies}{'  (missing)' if hit.missing else ''}"
+
+
+def search(
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="[TEXT]", help="A word or a sentence, in any language.")
+    ] = None,
+    image: Annotated[str | None, typer.Option(metavar="FILE|ID", help="Find pictures like this one.")] = None,
+    box: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Use only this part of --image.")] = None,
+    tags: Annotated[
+        list[str] | None, typer.Option("--tag", metavar="WORD", help="Only with this tag. Repeatable.")
+    ] = None,
+    limit: Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="The most hits.")] = 20,
+    no_cutoff: Annotated[bool, typer.Option("--no-cutoff", help="Give the nearest to TEXT, however poor.")] = False,
+    collection: CollectionOption = "default",
+    as_json: JsonOption = False,
+) -> None:
+    """Find images by words, by example and by tag, best first."""
+    text = " ".join(words or ()).strip() or None
+    if not (text or image or tags):
+        raise typer.BadParameter("give TEXT, --image or --tag")
+    if box and not image:
+        raise typer.BadParameter("it crops the query image, so it needs --image", param_hint="--box")
+    crop = _parse_box(box) if box else None
+    with connect(collection) as client:
+        hits = client.search(text, image=image, box=crop, tags=tags or (), limit=limit, cutoff=not no_cutoff)
+    emit(hits, as_json, describe)
+    if not hits:
+        complain(
+            "Nothing found." + (" --no-cutoff shows the nearest anyway." if text and not (image or no_cutoff) else "")
+        )

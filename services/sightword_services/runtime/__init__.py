@@ -1,0 +1,1 @@
+"""Getting the ledger's batches run."""

@@ -1,0 +1,1 @@
+"""All SQL. The same statements run on SQLite and on PostgreSQL."""

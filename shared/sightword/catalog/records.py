@@ -1,0 +1,45 @@
+"""Images as users see them, gathered from their several tables."""
+
+from sqlalchemy import Connection
+
+from sightword.catalog import images, models, names, tags
+from sightword.catalog.database import Row, chunks
+from sightword.schemas import Hit, Image
+
+
+def _paths(named: list[Row]) -> tuple[list[str], list[str]]:
+    missing = [name.path for name in named if name.state == "missing"]
+    return [name.path for name in named if name.state == "present"] or missing, missing
+
+
+def describe(db: Connection, collection: int, keys: list[int]) -> list[Image]:
+    records = []
+    for some in chunks(keys):
+        rows, named = images.get(db, some), names.of_images(db, some)
+        tagged, rejected = tags.of_images(db, collection, some), tags.rejected(db, some)
+        pending = {work.image for work in models.outstanding(db, collection, some)}
+        for key in some:
+            paths, missing = _paths(named[key])
+            records.append(
+                Image(
+                    id=rows[key].id,
+                    paths=paths,
+                    missing=missing,
+                    width=rows[key].width,
+                    height=rows[key].height,
+                    pending=key in pending,
+                    tags=tagged[key],
+                    rejected=rejected[key],
+                )
+            )
+    return records
+
+
+def hits(db: Connection, ranked: list[tuple[int, float]]) -> list[Hit]:
+    keys = [key for key, _ in ranked]
+    rows, named = images.get(db, keys), names.of_images(db, keys)
+    found = []
+    for key, score in ranked:
+        paths, missing = _paths(named[key])
+        found.append(Hit(id=rows[key].id, path=paths[0], paths=paths, missing=paths == missing, score=score))
+    return found

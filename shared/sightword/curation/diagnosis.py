@@ -1,0 +1,84 @@
+"""What `sightword doctor` looks at. It downloads nothing."""
+
+import functools
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from sightword.catalog import collections, images, jobs, models, names
+from sightword.catalog.database import SCHEMA_VERSION
+from sightword.errors import SightwordError, Unavailable
+from sightword.library import Library
+from sightword.models import weights
+from sightword.schemas import Check
+
+LEAST_FREE_BYTES = 500_000_000
+
+
+def diagnose(library: Library) -> list[Check]:
+    checks = [
+        _run("library", lambda: _folder(library.settings.home, "SIGHTWORD_HOME")),
+        _run("cache", lambda: _folder(library.settings.cache, "SIGHTWORD_CACHE")),
+        _run("catalog", lambda: _catalog(library)),
+        _run("weights", lambda: _weights(library)),
+    ]
+    if all(check.ok for check in checks) and weights.find(library.settings.weights):
+        checks.append(_run("encoder", lambda: _encoder(library)))
+        with library.catalog.read() as db:
+            for name in [collection.name for collection in collections.every(db)]:
+                checks.append(_run(f"collection {name}", functools.partial(_collection, library, name)))
+    return checks
+
+
+def _run(name: str, check: Callable[[], str]) -> Check:
+    try:
+        return Check(name=name, ok=True, detail=check())
+    except SightwordError as error:
+        return Check(name=name, ok=False, detail=str(error))
+
+
+def _folder(folder: Path, setting: str) -> str:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise Unavailable(f"Cannot write to {folder}: {error.strerror}. Set {setting} to another folder.") from None
+    free = shutil.disk_usage(folder).free
+    if free < LEAST_FREE_BYTES:
+        raise Unavailable(f"Only {free / 1e6:.0f} MB are free in {folder}. Make room, or set {setting}.")
+    return f"{folder}, with {free / 1e9:.1f} GB free"
+
+
+def _catalog(library: Library) -> str:
+    with library.catalog.read() as db:
+        verdict = db.exec_driver_sql("PRAGMA quick_check(1)").scalar() if library.catalog.file else "ok"
+        if verdict != "ok":
+            raise Unavailable(f"{library.catalog.file} is damaged ({verdict}). Restore it from a backup.")
+        return f"{db.dialect.name}, version {SCHEMA_VERSION}, with {len(jobs.unfinished(db))} jobs running"
+
+
+def _weights(library: Library) -> str:
+    if checkpoint := weights.find(library.settings.weights):
+        return str(checkpoint.folder)
+    return "not downloaded yet (1.5 GB): `sightword models fetch` or the first ingest does it"
+
+
+def _encoder(library: Library) -> str:
+    trial = library.encoders.trial(library.settings.encoder)
+    speed = f"{trial.speedup:.1f}x the speed of fp32, at a cosine of {trial.mean_cosine:.4f}"
+    return f"{trial.arithmetic} on {library.encoders.cores} cores" + (
+        f"; {speed}" if trial.arithmetic != "fp32" else ""
+    )
+
+
+def _collection(library: Library, name: str) -> str:
+    with library.catalog.read() as db:
+        collection = collections.named(db, name)
+        library.encoders_for(collection)
+        detail = f"{images.count(db, collection.key):,} images, profile {collection.profile}"
+        if missing := names.count_missing(db, collection.key):
+            detail += f"; {missing:,} files are missing (see `sightword relocate` and `ingest --prune`)"
+        if pending := len(models.outstanding(db, collection.key)):
+            detail += f"; {pending:,} wait for their tags (run `sightword jobs retry`)"
+        return detail

@@ -1,0 +1,154 @@
+"""Walking folders of originals, which are only ever read."""
+
+import hashlib
+import io
+import os
+import stat
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, NamedTuple, cast
+
+from sightword.images.formats import NotAnImage
+
+_CLUTTER_FOLDERS = {
+    "__MACOSX",
+    "@eaDir",
+    "#recycle",
+    "$RECYCLE.BIN",
+    "System Volume Information",
+    "lost+found",
+}
+_CLUTTER_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+class Stamp(NamedTuple):
+    """What changes whenever a file is written, even by a tool that keeps its size and its date."""
+
+    size: int
+    modified_ns: int
+    changed_ns: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Stamp":
+        return cls(status.st_size, status.st_mtime_ns % 2**63, status.st_ctime_ns % 2**63)
+
+
+def inode(status: os.stat_result) -> int:
+    return status.st_ino % 2**63
+
+
+def content_id(file: BinaryIO) -> str:
+    file.seek(0)
+    return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
+
+
+def canonical(path: str | os.PathLike[str]) -> str:
+    """The one spelling of a path that is stored: absolute, with links resolved, except a link to a file."""
+    path = Path(path).absolute()
+    return (
+        os.path.realpath(path) if not os.path.isfile(path) else os.path.join(os.path.realpath(path.parent), path.name)
+    )
+
+
+@dataclass(frozen=True)
+class Found:
+    path: str
+    stamp: Stamp | None = None  # none for clutter and for what cannot be read
+    problem: str | None = None
+    volume_depth: int | None = None  # how many levels below its mount point the file lies
+    named: bool = False  # a source itself
+
+
+def open_regular(path: str) -> BinaryIO:
+    if not stat.S_ISREG(os.stat(path).st_mode):  # opening a pipe would wait for ever
+        raise NotAnImage("not a regular file")
+    return open(path, "rb")
+
+
+def volume_depth(path: str) -> int:
+    folders = Path(path).parents
+    return next((depth for depth, folder in enumerate(folders, 1) if _is_volume(folder)), 0)
+
+
+def _is_volume(folder: Path) -> bool:
+    return folder == folder.parent or folder.stat().st_dev != folder.parent.stat().st_dev
+
+
+def walk(sources: Iterable[str], avoid: Collection[Path] = ()) -> Iterator[Found]:
+    """Every file under the canonical `sources`, once. Links are followed last, so real paths win."""
+    sources = dict.fromkeys(sources)
+    avoided = {str(folder) for folder in avoid}
+    visited: set[str] = set()
+    entrances = deque(sources)
+    while entrances:
+        top = entrances.popleft()
+        if not os.path.isdir(top):
+            yield _examine(top, None, named=True)
+            continue
+        stack = [(top, os.path.realpath(top), False)]
+        while stack:
+            folder, real, is_clutter = stack.pop()
+            if real in visited or real in avoided:
+                continue
+            visited.add(real)
+            try:
+                with os.scandir(folder) as listing:
+                    entries = sorted(listing, key=lambda entry: entry.name)
+                depth = volume_depth(os.path.join(folder, "file"))
+            except OSError as error:
+                yield Found(folder, problem=None if is_clutter else f"cannot list the folder: {error.strerror}")
+                continue
+            below = []
+            for entry in entries:
+                hidden = is_clutter or entry.name.startswith(".") or entry.name in _CLUTTER_FOLDERS
+                if entry.path in sources:
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    below.append((entry.path, os.path.join(real, entry.name), hidden))
+                elif entry.is_symlink() and os.path.isdir(entry.path):
+                    # A link that leads back up would bring in everything beside the source.
+                    if not hidden and not Path(real).is_relative_to(os.path.realpath(entry.path)):
+                        entrances.append(entry.path)
+                elif is_clutter or entry.name.startswith("._") or entry.name in _CLUTTER_FILES:
+                    yield Found(entry.path)
+                else:
+                    yield _examine(entry.path, depth, named=False)
+            stack.extend(reversed(below))
+
+
+def _examine(path: str, depth: int | None, *, named: bool) -> Found:
+    try:
+        status = os.stat(path)
+        stamp = Stamp.of(status) if stat.S_ISREG(status.st_mode) else None
+        return Found(path, stamp, volume_depth=depth or volume_depth(path), named=named)
+    except OSError as error:
+        is_dead_link = os.path.islink(path) and not isinstance(error, PermissionError)
+        return Found(path, problem=None if is_dead_link else f"cannot read the file: {error.strerror}")
+
+
+class Absences:
+    """Tells a file that was removed from one that is only out of reach, as on a drive that is not mounted."""
+
+    def __init__(self) -> None:
+        self._holds_files: dict[Path, bool] = {}
+
+    def is_removed(self, path: str, depth: int | None) -> bool:
+        folders = Path(path).parents
+        try:
+            if depth and depth <= len(folders) and not _is_volume(folders[depth - 1]):
+                return False
+        except OSError:
+            return False
+        try:
+            os.lstat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            nearest = next(folder for folder in folders if os.path.lexists(folder))
+            if nearest not in self._holds_files:
+                files = (found for found in walk([str(nearest)]) if found.stamp)
+                self._holds_files[nearest] = any(not Path(found.path).name.startswith(".") for found in files)
+            return self._holds_files[nearest]
+        except OSError:
+            return False
+        return False

@@ -1,0 +1,1 @@
+"""From files to searchable images: listing, features, annotation, tidying."""

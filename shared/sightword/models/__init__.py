@@ -1,0 +1,1 @@
+"""Weights and what is built from them, kept on disk between runs."""

@@ -1,0 +1,83 @@
+"""The encoders of one process, each loaded when first needed and then shared by its threads."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from sightword.errors import Conflict
+from sightword.machine import usable_cores
+from sightword.models import default_tagger, weights
+from sightword.models.cache import Cache
+from sightword.settings import Settings
+from sightword.vision.tagging.zero_shot import ZeroShotTagger
+
+if TYPE_CHECKING:  # these import OpenVINO, which most commands never need
+    from sightword.models.graphs import ImageGraphs, Trial
+    from sightword.vision.encoders.siglip import ImageEncoder, TextEncoder
+
+INPUT_SIZES = {"standard": 224, "fast": 160}
+PREPROCESSING = 1  # raise this if decoding changes enough that old and new vectors no longer mix
+
+T = TypeVar("T")
+
+
+class Encoders:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._cache = Cache(settings.cache)
+        self.cores = settings.cores or usable_cores()
+        self._loaded: dict[Hashable, Any] = {}
+        self._locks: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
+
+    def _once(self, key: Hashable, load: Callable[[], T]) -> T:
+        with self._locks[key]:
+            if key not in self._loaded:
+                self._loaded[key] = load()
+        loaded: T = self._loaded[key]
+        return loaded
+
+    def checkpoint(self) -> weights.Checkpoint:
+        return self._once("checkpoint", lambda: weights.find(self._settings.weights) or weights.download())
+
+    def maker(self, profile: str) -> str:
+        """Names all that decides an embedding. The arithmetic is left out: each gives nearly the same vector."""
+        return f"siglip2/{self.checkpoint().fingerprint}/{INPUT_SIZES[profile]}px/v{PREPROCESSING}"
+
+    def require(self, profile: str, maker: str) -> None:
+        if maker != self.maker(profile):
+            raise Conflict(
+                f"The collection's vectors were made by {maker}, and the weights in {self.checkpoint().folder} "
+                f"are {self.maker(profile)}. Set SIGHTWORD_WEIGHTS as it was, or use another --collection."
+            )
+
+    def graphs(self, profile: str) -> "ImageGraphs":
+        from sightword.models.graphs import ImageGraphs
+
+        return ImageGraphs(self.checkpoint(), INPUT_SIZES[profile], self._cache, self.cores)
+
+    def trial(self, profile: str) -> "Trial":
+        return self._once(("trial", profile), lambda: self.graphs(profile).choose(self._settings.precision))
+
+    def image(self, profile: str, *, bulk: bool = False) -> "ImageEncoder":
+        """In `bulk`, as many threads as there are cores encode side by side; else one image uses them all."""
+
+        def load() -> "ImageEncoder":
+            arithmetic = self.trial(profile).arithmetic
+            layout = {"batch": 2, "streams": self.cores} if bulk else {}  # larger batches gain under 1%
+            return self.graphs(profile).encoder(arithmetic, **layout)
+
+        return self._once(("image", profile, bulk), load)
+
+    def text(self) -> "TextEncoder":
+        def load() -> "TextEncoder":
+            from sightword.vision.encoders.siglip import TextEncoder, Tower
+
+            checkpoint = self.checkpoint()
+            tower = Tower(checkpoint.tensors, "text_model", checkpoint.config.get("text_config", {}))
+            return TextEncoder(tower, checkpoint.tokenizer, self.cores)
+
+        return self._once("text", load)
+
+    def tagger(self) -> ZeroShotTagger:
+        return self._once("tagger", lambda: default_tagger.load(self.checkpoint(), self._cache, self.text))

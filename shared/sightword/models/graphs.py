@@ -1,0 +1,140 @@
+"""The image tower's graph in each arithmetic, and the trial that picks one for this CPU."""
+
+import json
+import os
+import time
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from sightword.errors import Unavailable
+from sightword.images.samples import varied_samples
+from sightword.models.cache import Cache, keyed
+from sightword.models.weights import Checkpoint
+from sightword.storage.files import replacing
+from sightword.vision.arrays import Floats
+from sightword.vision.encoders import quantization, runtime, siglip
+from sightword.vision.encoders.preprocessing import squash
+
+RECIPE = 1  # raise this with any change to the graphs, so that cached ones are built again
+LEAST_COSINE = 0.985
+MEAN_COSINE = 0.995
+
+
+class Arithmetic(NamedTuple):
+    precision: str  # as in SIGHTWORD_PRECISION
+    weight_bits: int | None
+    floats: str  # for all but the quantised products
+
+
+ARITHMETICS = {  # the likeliest to win comes first
+    "int8 with bf16": Arithmetic("int8", 8, "bf16"),
+    "int8": Arithmetic("int8", 8, "f32"),
+    "int8 with 7-bit weights": Arithmetic("int8", 7, "f32"),
+    "bf16": Arithmetic("bf16", None, "bf16"),
+    "fp32": Arithmetic("fp32", None, "f32"),
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    arithmetic: str
+    speedup: float
+    mean_cosine: float
+    least_cosine: float
+
+    @property
+    def is_exact(self) -> bool:
+        return self.mean_cosine >= MEAN_COSINE and self.least_cosine >= LEAST_COSINE
+
+
+def winner(trials: list[Trial]) -> Trial | None:
+    """The fastest exact one. Timing is noisy, so a later arithmetic must be clearly faster to take over."""
+    best = None
+    for trial in trials:
+        if trial.is_exact and (best is None or trial.speedup > 1.1 * best.speedup):
+            best = trial
+    return best
+
+
+class ImageGraphs:
+    def __init__(self, checkpoint: Checkpoint, size: int, cache: Cache, cores: int) -> None:
+        tower = siglip.Tower(checkpoint.tensors, "vision_model", checkpoint.config.get("vision_config", {}))
+        self._build = partial(siglip.image_graph, tower, size)
+        self._recipe = (RECIPE, checkpoint.fingerprint, size)
+        self._size = size
+        self._cache = cache
+        self._cores = cores
+
+    def encoder(self, arithmetic: str, *, batch: int = 1, streams: int = 1) -> siglip.ImageEncoder:
+        _, bits, floats = ARITHMETICS[arithmetic]
+        graph = self._quantized(bits) if bits else self._build()
+        return siglip.ImageEncoder(graph, floats=floats, batch=batch, threads=self._cores, streams=streams)
+
+    def statistics(self) -> dict[str, Floats]:
+        def compute() -> dict[str, Floats]:
+            batches = (squash(picture, self._size)[None] for picture in varied_samples(96, seed=0))
+            return quantization.calibrate(self._build, batches, self._cores)
+
+        return self._cache.arrays(keyed("activations", *self._recipe), compute)
+
+    def _quantized(self, bits: int) -> runtime.Graph:
+        name = keyed("image", *self._recipe, bits, runtime.ov.__version__)
+        weights = self._cache.folder / f"{name}.bin"
+
+        def write(scratch: Path) -> None:
+            graph = self._build(quantization.Quantized(self.statistics(), bits))
+            with replacing(weights, durable=True) as scratch_weights:
+                runtime.ov.serialize(graph, scratch, scratch_weights)
+
+        layout = self._cache.file(f"{name}.xml", write)
+        try:
+            return runtime.core().read_model(layout, weights)
+        except RuntimeError:  # a cache cleaner took the weights, or they are cut short
+            layout.unlink(missing_ok=True)
+            return runtime.core().read_model(self._cache.file(layout.name, write), weights)
+
+    def choose(self, precision: str) -> Trial:
+        """The best arithmetic of that precision on this CPU, measured once and remembered."""
+        if precision == "fp32":
+            return Trial("fp32", 1, 1, 1)
+        instructions = os.environ.get("ONEDNN_MAX_CPU_ISA")
+        name = keyed("trials", *self._recipe, precision, runtime.ov.__version__, runtime.processor(), instructions)
+        record = self._cache.file(
+            f"{name}.json",
+            lambda path: path.write_text(json.dumps([asdict(t) for t in self._try(precision)])),
+        )
+        if best := winner([Trial(**trial) for trial in json.loads(record.read_bytes())]):
+            return best
+        raise Unavailable(f"This CPU does not compute {precision} exactly enough. Unset SIGHTWORD_PRECISION.")
+
+    def _try(self, precision: str) -> list[Trial]:
+        squares = [squash(picture, self._size) for picture in varied_samples(8, seed=1)]
+
+        def run(arithmetic: str) -> tuple[Floats, float]:
+            encode = self.encoder(arithmetic)
+            vectors, seconds = [], []
+            for square in squares:
+                start = time.perf_counter()
+                vectors.append(encode([square])[0])
+                seconds.append(time.perf_counter() - start)
+            return np.stack(vectors), min(seconds)
+
+        reference, reference_seconds = run("fp32")
+        has_bf16 = "BF16" in runtime.processor()[1]
+        trials = []
+        for name, arithmetic in ARITHMETICS.items():
+            if precision not in ("auto", arithmetic.precision) or (arithmetic.floats == "bf16" and not has_bf16):
+                continue
+            try:
+                vectors, seconds = (reference, reference_seconds) if name == "fp32" else run(name)
+            except RuntimeError:  # the runtime has no kernel for it on this CPU
+                continue
+            cosines = (vectors * reference).sum(axis=1)
+            trials.append(Trial(name, reference_seconds / seconds, float(cosines.mean()), float(cosines.min())))
+            if trials[-1].is_exact and trials[-1].speedup > 2:
+                break  # nothing further down the list does better
+        return trials

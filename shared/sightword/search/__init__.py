@@ -1,0 +1,1 @@
+"""Finding images by words, by example and by tag."""

@@ -1,0 +1,1 @@
+"""Objects: thumbnails and index snapshots."""

@@ -1,0 +1,1 @@
+"""Transformers, built as OpenVINO graphs from a checkpoint's arrays."""

@@ -1,0 +1,74 @@
+"""OpenVINO, imported so that it cannot report home, and the running of its graphs."""
+
+import functools
+import queue
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sightword.vision.arrays import Floats
+
+# Importing OpenVINO imports its model converter, which sends a usage event. OpenVINO does without
+# a converter that cannot be imported, and so do we.
+_CONVERTER = "openvino.tools.ovc"
+_blocked = sys.modules.setdefault(_CONVERTER, None) is None  # type: ignore[arg-type]
+import openvino as ov  # noqa: E402
+import openvino.opset13 as ops  # noqa: E402
+
+if _blocked:
+    del sys.modules[_CONVERTER]
+
+__all__ = ["Graph", "Node", "Session", "core", "floats", "integers", "ops", "ov", "processor"]
+
+Node = Any
+Graph = Any
+
+
+@functools.cache
+def core() -> Any:
+    return ov.Core()
+
+
+def processor() -> tuple[str, list[str]]:
+    """The CPU's name, and the number formats that the runtime computes in natively."""
+    return (
+        core().get_property("CPU", "FULL_DEVICE_NAME").strip(),
+        core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"),
+    )
+
+
+def floats(values: ArrayLike) -> Node:
+    """A constant that shares the array's memory, so that mapped weights are not copied."""
+    return ops.constant(np.ascontiguousarray(values, dtype=np.float32), shared_memory=True)
+
+
+def integers(*values: int) -> Node:
+    return ops.constant(np.array(values, dtype=np.int64))
+
+
+class Session:
+    """A compiled graph. Up to `streams` threads run it at once, sharing its weights and `threads` cores."""
+
+    def __init__(self, graph: Graph, *, floats: str = "f32", threads: int = 1, streams: int = 1) -> None:
+        options = {
+            "INFERENCE_PRECISION_HINT": floats,
+            "INFERENCE_NUM_THREADS": threads,
+            "NUM_STREAMS": streams,
+            "ENABLE_HYPER_THREADING": True,
+            "ENABLE_CPU_PINNING": False,  # two pinned processes would both pick the first cores
+        }
+        compiled = core().compile_model(graph, "CPU", options)
+        self._requests: queue.SimpleQueue[Any] = queue.SimpleQueue()  # making one takes milliseconds
+        for _ in range(streams):
+            self._requests.put(compiled.create_infer_request())
+
+    def __call__(self, batch: NDArray[Any]) -> list[Floats]:
+        request = self._requests.get()
+        try:
+            request.start_async([batch])  # unlike infer(), this takes whichever stream is free
+            request.wait()
+            return [tensor.data.copy() for tensor in request.output_tensors]
+        finally:
+            self._requests.put(request)

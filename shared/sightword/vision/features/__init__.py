@@ -1,0 +1,1 @@
+"""Descriptions of a picture that need no network weights."""

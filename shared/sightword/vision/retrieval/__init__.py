@@ -1,0 +1,1 @@
+"""Ranking, and deciding what is relevant."""

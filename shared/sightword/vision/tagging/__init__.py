@@ -1,0 +1,1 @@
+"""Taggers: from features to words."""
