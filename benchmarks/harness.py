@@ -3,6 +3,7 @@
 import argparse
 import csv
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -31,6 +32,12 @@ def corel(data: Path, split: str) -> dict[Path, list[str]]:
     with (data / "corel5k" / f"{split}.csv").open(newline="") as table:
         rows = list(csv.DictReader(table))
     return {(data / "corel5k" / row["path"]).resolve(): list(filter(None, row["tags"].split(";"))) for row in rows}
+
+
+def mixed_photos(data: Path, each: int) -> list[Path]:
+    """A seeded draw from every labelled set."""
+    patterns = ("corel5k/train/*", "msrc21/*/images/*", "caltech101/*/*/*", "coil20/*/*/*", "ukbench/*.jpg")
+    return [path for pattern in patterns for path in random.Random(0).sample(sorted(data.glob(pattern)), each)]
 
 
 def copies(photos: Iterable[Path], count: int, folder: Path) -> Path:

@@ -1,6 +1,7 @@
 """What every operation works on: the catalog, the object store and the encoders."""
 
 import os
+from pathlib import Path
 
 from sqlalchemy import URL, Connection
 
@@ -35,6 +36,14 @@ class Library:
             if not collections.find(db, name) and (made := collections.create(db, name, profile, maker)):
                 models.add(db, collection=made.key, maker=maker, **default_tagger.MODEL.model_dump())
             return collections.named(db, name)
+
+    def own_paths(self) -> list[Path]:
+        """What no scan may touch. Merely closing a file of SQLite's would drop this process's locks on it."""
+        catalog = [
+            Path(f"{self.catalog.file}{suffix}") for suffix in ("", "-wal", "-shm", ".lock") if self.catalog.file
+        ]
+        home = [self.settings.home / name for name in ("objects", "locks", "worker.log")]
+        return [*catalog, *home, self.settings.cache]
 
     def sweep(self, collection: int) -> None:
         """Remove the objects of images that are no longer live."""

@@ -4,7 +4,7 @@ import time
 from typing import Annotated
 
 import anyio
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Path, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
 from sightword.ingestion import submission
@@ -12,10 +12,11 @@ from sightword.schemas import Job, JobPage
 from sightword_services.gateway.context import COLLECTION, CollectionName, Served, answer
 
 router = APIRouter(tags=["jobs"])
+JobId = Annotated[str, Path(pattern=r"^[\w-]+$")]
 
 
 @router.get("/v1/jobs/{id}", response_model=Job)
-async def get_job(backend: Served, id: str, wait: Annotated[float, Query(ge=0, le=300)] = 0) -> Response:
+async def get_job(backend: Served, id: JobId, wait: Annotated[float, Query(ge=0, le=300)] = 0) -> Response:
     """With `wait`, answers as soon as the job has finished, or after that many seconds."""
     start = time.monotonic()
     await run_in_threadpool(backend.dispatcher.refresh)
@@ -38,12 +39,12 @@ def list_jobs(
 
 
 @router.post("/v1/jobs/{id}/cancel", response_model=Job)
-def cancel(backend: Served, id: str) -> Response:
+def cancel(backend: Served, id: JobId) -> Response:
     return answer(submission.cancel(backend.library, id))
 
 
 @router.post("/v1/jobs/{id}/retry", response_model=Job, status_code=202)
-def retry(backend: Served, id: str) -> Response:
+def retry(backend: Served, id: JobId) -> Response:
     backend.dispatcher.refresh()
     job = submission.retry(backend.library, id, backend.dispatcher.owner())
     backend.dispatcher.wake()

@@ -3,6 +3,7 @@
 Decoding, hashing and inference all release the GIL, so threads fill the cores with one copy of the weights.
 """
 
+import ctypes
 import json
 import os
 import queue
@@ -11,9 +12,13 @@ import sys
 import threading
 from typing import Any, TextIO
 
+PR_SET_PDEATHSIG = 1
+
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the runner decides what Ctrl-C means
+    if sys.platform == "linux":  # die with the runner, even if native code holds the GIL and `_listen` cannot run
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # whatever a native library prints must not pass for a reply
     messages: queue.SimpleQueue[Any] = queue.SimpleQueue()

@@ -44,7 +44,11 @@ class Catalog:
             self.engine = sql.create_engine(address, pool_pre_ping=True, max_overflow=-1)
         else:
             raise Invalid("SIGHTWORD_DATABASE_URL must be a postgresql://… or sqlite:///… address.")
-        self._set_up()
+        try:
+            self._set_up()
+        except BaseException:
+            self.close()
+            raise
 
     def read(self) -> AbstractContextManager[Connection]:
         """A transaction that sees one moment of the catalog."""

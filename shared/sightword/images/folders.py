@@ -103,7 +103,7 @@ def walk(sources: Iterable[str], avoid: Collection[Path] = ()) -> Iterator[Found
             below = []
             for entry in entries:
                 hidden = is_clutter or entry.name.startswith(".") or entry.name in _CLUTTER_FOLDERS
-                if entry.path in sources:
+                if entry.path in sources or os.path.join(real, entry.name) in avoided:
                     continue
                 if entry.is_dir(follow_symlinks=False):
                     below.append((entry.path, os.path.join(real, entry.name), hidden))

@@ -23,8 +23,7 @@ def run(library: Library, lease: Lease) -> None:
         jobs.update(db, job.key, unread={})
 
     seen: set[int] = set()
-    own_folders = [library.settings.home / "objects", library.settings.cache]
-    for files in chunks(walk(job.request["sources"], avoid=own_folders)):
+    for files in chunks(walk(job.request["sources"], avoid=library.own_paths())):
         with library.catalog.write() as db:
             _sort_out(db, ledger.hold(db, lease), files, seen)
 

@@ -1,6 +1,7 @@
 """Starting, following, cancelling and retrying jobs."""
 
 import os
+from pathlib import Path
 
 from sightword.catalog import collections, jobs, ledger, names
 from sightword.errors import Conflict, Invalid, NotFound
@@ -22,8 +23,8 @@ def submit(library: Library, collection_name: str, request: IngestRequest, owner
 
 
 def _check_source(library: Library, collection_name: str, source: str) -> None:
-    if os.path.commonpath([source, objects := str(library.settings.home / "objects")]) == objects:
-        raise Invalid(f"{source} holds the library's own thumbnails. Give the folder of the originals.")
+    if any(map(Path(source).is_relative_to, library.own_paths())):
+        raise Invalid(f"{source} is part of the library or its cache. Give the folder of the originals.")
     try:
         os.stat(source)
     except OSError as error:

@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from filelock import FileLock
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 from sightword.storage.files import replacing
 
 SHIPPED = Path(__file__).with_name("data")
+
+T = TypeVar("T")
 
 
 def keyed(kind: str, *recipe: object) -> str:
@@ -23,20 +26,24 @@ class Cache:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def file(self, name: str, write: Callable[[Path], object]) -> Path:
-        """The named file. If it is not there yet, one process writes it while the others wait."""
+    def load(self, name: str, read: Callable[[Path], T], write: Callable[[Path], object]) -> T:
+        """Read the named file. If it is absent or damaged, one process writes it while the others wait."""
         path = self.folder / name
-        if not path.exists():
-            with FileLock(self.folder / f"{name}.lock"):
-                if not path.exists():
-                    with replacing(path, durable=True) as scratch:
-                        write(scratch)
-        return path
+        with FileLock(self.folder / f"{name}.lock"):
+            with suppress(Exception):
+                return read(path)
+            with replacing(path, durable=True) as scratch:
+                write(scratch)
+            return read(path)
 
     def arrays(self, name: str, compute: Callable[[], Mapping[str, Any]]) -> dict[str, NDArray[Any]]:
         """Those of the published weights ship with the package; others are computed on first use."""
-        path = SHIPPED / f"{name}.npz"
-        if not path.exists():
-            path = self.file(path.name, lambda scratch: np.savez(scratch, **compute()))
-        with np.load(path) as arrays:
-            return dict(arrays)
+        shipped = SHIPPED / f"{name}.npz"
+        if shipped.exists():
+            return _read_arrays(shipped)
+        return self.load(shipped.name, _read_arrays, lambda scratch: np.savez(scratch, **compute()))
+
+
+def _read_arrays(path: Path) -> dict[str, NDArray[Any]]:
+    with path.open("rb") as file:
+        return dict(np.load(file))

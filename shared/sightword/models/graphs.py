@@ -90,12 +90,7 @@ class ImageGraphs:
             with replacing(weights, durable=True) as scratch_weights:
                 runtime.ov.serialize(graph, scratch, scratch_weights)
 
-        layout = self._cache.file(f"{name}.xml", write)
-        try:
-            return runtime.core().read_model(layout, weights)
-        except RuntimeError:  # a cache cleaner took the weights, or they are cut short
-            layout.unlink(missing_ok=True)
-            return runtime.core().read_model(self._cache.file(layout.name, write), weights)
+        return self._cache.load(f"{name}.xml", lambda layout: runtime.core().read_model(layout, weights), write)
 
     def choose(self, precision: str) -> Trial:
         """The best arithmetic of that precision on this CPU, measured once and remembered."""
@@ -103,11 +98,12 @@ class ImageGraphs:
             return Trial("fp32", 1, 1, 1)
         instructions = os.environ.get("ONEDNN_MAX_CPU_ISA")
         name = keyed("trials", *self._recipe, precision, runtime.ov.__version__, runtime.processor(), instructions)
-        record = self._cache.file(
+        trials = self._cache.load(
             f"{name}.json",
-            lambda path: path.write_text(json.dumps([asdict(t) for t in self._try(precision)])),
+            lambda path: [Trial(**trial) for trial in json.loads(path.read_bytes())],
+            lambda path: path.write_text(json.dumps([asdict(trial) for trial in self._try(precision)])),
         )
-        if best := winner([Trial(**trial) for trial in json.loads(record.read_bytes())]):
+        if best := winner(trials):
             return best
         raise Unavailable(f"This CPU does not compute {precision} exactly enough. Unset SIGHTWORD_PRECISION.")
 

@@ -20,6 +20,9 @@ import openvino.opset13 as ops  # noqa: E402
 if _blocked:
     del sys.modules[_CONVERTER]
 
+# The first use of `Tensor.data` releases the GIL inside a C++ static initialiser: two threads there deadlock.
+_ = ov.Tensor(ov.Type.f32, [1]).data
+
 __all__ = ["Graph", "Node", "Session", "core", "floats", "integers", "ops", "ov", "processor"]
 
 Node = Any

@@ -62,7 +62,7 @@ class ZeroShotTagger:
         # A broad word yields only to a close word of its own sort: "field" to "pasture", but not to "cow".
         yields = is_neighbour & (likeness > SYNONYMOUS)
         rivalry = np.where(is_broad[:, None], yields, np.maximum(rivalry, SECTION_RIVALRY * is_neighbour))
-        rivalry *= np.where(evidence > evidence[:, None], 1, WEAKER_RIVAL) * ~is_kin
+        rivalry *= np.where(np.tri(len(best), dtype=bool), 1, WEAKER_RIVAL) * ~is_kin
         background = np.where(is_broad, np.exp(BROAD_FLOOR), np.exp(FLOOR) + evidence[0] / np.exp(WINDOW))
         if self._is_nothing[logits.argmax()]:
             background += np.exp(logits.max())

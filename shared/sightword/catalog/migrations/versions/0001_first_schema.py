@@ -1,0 +1,193 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+Key = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "collections",
+        sa.Column("key", Key, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("profile", sa.Text(), nullable=False),
+        sa.Column("maker", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("snapshot_seq", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("key"),
+        sa.UniqueConstraint("name"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "images",
+        sa.Column("key", Key, autoincrement=False, nullable=False),
+        sa.Column("collection", Key, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("width", sa.Integer(), nullable=False),
+        sa.Column("height", sa.Integer(), nullable=False),
+        sa.Column("signature", sa.LargeBinary(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("added_seq", sa.BigInteger(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["collection"], ["collections.key"]),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_index("images_by_added_seq", "images", ["collection", "added_seq"])
+    op.create_index("images_by_id", "images", ["collection", "id"])
+    op.create_index("images_by_seq", "images", ["collection", "seq"])
+    op.create_index(
+        "images_live_once",
+        "images",
+        ["collection", "id"],
+        unique=True,
+        sqlite_where=sa.text("state = 'live'"),
+        postgresql_where=sa.text("state = 'live'"),
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("key", Key, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("collection", Key, nullable=False),
+        sa.Column("request", sa.JSON(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("phase", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("total", sa.BigInteger(), nullable=False),
+        sa.Column("done", sa.BigInteger(), nullable=False),
+        sa.Column("duplicate", sa.BigInteger(), nullable=False),
+        sa.Column("skipped", sa.BigInteger(), nullable=False),
+        sa.Column("failed", sa.BigInteger(), nullable=False),
+        sa.Column("excluded", sa.BigInteger(), nullable=False),
+        sa.Column("replaced", sa.BigInteger(), nullable=False),
+        sa.Column("moved", sa.BigInteger(), nullable=False),
+        sa.Column("missing", sa.BigInteger(), nullable=False),
+        sa.Column("pruned", sa.BigInteger(), nullable=False),
+        sa.Column("unread", sa.JSON(), nullable=False),
+        sa.Column("listed", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("served_at", sa.Double(), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=True),
+        sa.Column("read", sa.BigInteger(), nullable=False),
+        sa.Column("finished_at", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["collection"], ["collections.key"]),
+        sa.PrimaryKeyConstraint("key"),
+        sa.UniqueConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_jobs_state"), "jobs", ["state"])
+    op.create_table(
+        "models",
+        sa.Column("key", Key, nullable=False),
+        sa.Column("collection", Key, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("method", sa.Text(), nullable=False),
+        sa.Column("maker", sa.Text(), nullable=False),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["collection"], ["collections.key"]),
+        sa.PrimaryKeyConstraint("key"),
+        sa.UniqueConstraint("collection", "name", "version"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "batches",
+        sa.Column("key", Key, nullable=False),
+        sa.Column("job", Key, nullable=False),
+        sa.Column("stage", sa.Text(), nullable=False),
+        sa.Column("rank", sa.Integer(), nullable=False),
+        sa.Column("leased", sa.Boolean(), nullable=False),
+        sa.Column("attempt", sa.Integer(), nullable=False),
+        sa.Column("crashes", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["job"], ["jobs.key"]),
+        sa.PrimaryKeyConstraint("key"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("batches_in_turn", "batches", ["job", "leased", "rank", "key"])
+    op.create_table(
+        "embeddings",
+        sa.Column("image", Key, nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["image"], ["images.key"]),
+        sa.PrimaryKeyConstraint("image"),
+    )
+    op.create_table(
+        "items",
+        sa.Column("key", Key, nullable=False),
+        sa.Column("job", Key, nullable=False),
+        sa.Column("batch", Key, nullable=True),
+        sa.Column("path", sa.LargeBinary(), nullable=False),
+        sa.Column("volume_depth", sa.Integer(), nullable=True),
+        sa.Column("named", sa.Boolean(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("image", Key, nullable=True),
+        sa.ForeignKeyConstraint(["job"], ["jobs.key"]),
+        sa.PrimaryKeyConstraint("key"),
+        sa.UniqueConstraint("job", "path"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("items_by_outcome", "items", ["job", "outcome", "key"])
+    op.create_index(op.f("ix_items_batch"), "items", ["batch"])
+    op.create_table(
+        "litter",
+        sa.Column("image", Key, nullable=False),
+        sa.ForeignKeyConstraint(["image"], ["images.key"]),
+        sa.PrimaryKeyConstraint("image"),
+    )
+    op.create_table(
+        "names",
+        sa.Column("key", Key, nullable=False),
+        sa.Column("collection", Key, nullable=False),
+        sa.Column("path", sa.LargeBinary(), nullable=False),
+        sa.Column("image", Key, nullable=True),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("modified_ns", sa.BigInteger(), nullable=False),
+        sa.Column("changed_ns", sa.BigInteger(), nullable=False),
+        sa.Column("inode", sa.BigInteger(), nullable=False),
+        sa.Column("volume_depth", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["collection"], ["collections.key"]),
+        sa.ForeignKeyConstraint(["image"], ["images.key"]),
+        sa.PrimaryKeyConstraint("key"),
+        sa.UniqueConstraint("collection", "path"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_names_image"), "names", ["image"])
+    op.create_table(
+        "predictions",
+        sa.Column("image", Key, nullable=False),
+        sa.Column("model", Key, nullable=False),
+        sa.Column("word", sa.Text(), nullable=False),
+        sa.Column("spelling", sa.Text(), nullable=False),
+        sa.Column("score", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["image"], ["images.key"]),
+        sa.ForeignKeyConstraint(["model"], ["models.key"]),
+        sa.PrimaryKeyConstraint("image", "model", "word"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(op.f("ix_predictions_word"), "predictions", ["word"])
+    op.create_table(
+        "results",
+        sa.Column("image", Key, nullable=False),
+        sa.Column("model", Key, nullable=False),
+        sa.ForeignKeyConstraint(["image"], ["images.key"]),
+        sa.ForeignKeyConstraint(["model"], ["models.key"]),
+        sa.PrimaryKeyConstraint("image", "model"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "verdicts",
+        sa.Column("image", Key, nullable=False),
+        sa.Column("word", sa.Text(), nullable=False),
+        sa.Column("spelling", sa.Text(), nullable=False),
+        sa.Column("accepted", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["image"], ["images.key"]),
+        sa.PrimaryKeyConstraint("image", "word"),
+    )
+    op.create_index(op.f("ix_verdicts_word"), "verdicts", ["word"])

@@ -1,0 +1,32 @@
+"""Running a library's batches by hand, to stop between any two."""
+
+from sightword.catalog import ledger
+from sightword.ingestion import submission
+from sightword.schemas import IngestRequest
+from sightword_services.runtime.execution import STAGES
+
+
+def submit(library, source):
+    return submission.submit(library, "default", IngestRequest(sources=[str(source)]), owner="test").id
+
+
+def claim(library):
+    with library.catalog.write() as db:
+        job = ledger.next_job(db, suspects=True)
+        return job and ledger.claim(db, job, suspects=True)
+
+
+def run(library, lease):
+    STAGES[lease.stage](library, lease)
+    return lease
+
+
+def drain(library):
+    while lease := claim(library):
+        run(library, lease)
+
+
+def ingest(library, source):
+    job = submit(library, source)
+    drain(library)
+    return submission.describe(library, job)
