@@ -1,16 +1,18 @@
 import os
 import secrets
+from contextlib import ExitStack
 
 import hypothesis
 import pytest
 
 from sightword import Client
 from sightword.library import Library
-from sightword.settings import Settings
+from sightword.settings import Settings, Source
 from sightword_services.gateway.app import create_app
 from sightword_services.gateway.transport import InProcessTransport
 from sightword_services.runtime.runner import Runner
 from tests.support import servers, tiny_encoder
+from tests.support.cluster import Cluster
 from tests.support.command import Command
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -29,8 +31,29 @@ def tiny(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def postgres():
-    with servers.postgres() as server:
+    with servers.Postgres() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def redis():
+    with servers.Redis() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def minio():
+    with servers.Minio() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def cluster(postgres, redis, minio, tiny, tmp_path_factory):
+    """A gateway and the four workers, which tests share. Its one source is s3://sources/allowed."""
+    with Cluster(
+        tmp_path_factory.mktemp("cluster"), postgres, redis, minio, sources="s3://sources/allowed", **tiny
+    ) as cluster:
+        yield cluster.start_all()
 
 
 @pytest.fixture(scope="session", params=["sqlite", "postgresql"])
@@ -54,8 +77,12 @@ def library(new_settings):
 
 
 @pytest.fixture(scope="session")
-def transport(new_settings):
-    library = Library(new_settings())
+def embedded(tiny, minio, tmp_path_factory):
+    """The transport of an embedded library, which tests share, and so its worker."""
+    source = Source(
+        prefix="s3://sources/allowed", endpoint=minio.url, access_key=minio.access_key, secret_key=minio.secret_key
+    )
+    library = Library(Settings(home=tmp_path_factory.mktemp("embedded"), sources=[source], cores=2, **tiny))
     runner = Runner(library)
     transport = InProcessTransport(create_app(library, runner, in_process=True), runner.close)
     yield transport
@@ -63,10 +90,19 @@ def transport(new_settings):
     library.close()
 
 
-@pytest.fixture
-def new_client(transport):
-    """Makes clients, each of a new collection. Tests share a library, and so its worker."""
-    return lambda: Client("http://embedded", collection=secrets.token_hex(4), transport=transport)
+@pytest.fixture(params=["embedded", "cluster"])
+def new_client(request):
+    """Makes clients, each of a new collection. One suite of behaviour runs on both kinds."""
+    backend = request.getfixturevalue(request.param)
+    with ExitStack() as stack:
+
+        def make():
+            name = secrets.token_hex(4)
+            if request.param == "cluster":
+                return stack.enter_context(backend.client(name))
+            return Client("http://embedded", collection=name, transport=backend, shares_files=True)
+
+        yield make
 
 
 @pytest.fixture

@@ -9,6 +9,14 @@ class SightwordError(Exception):
     status = 500
 
 
+class Unauthorized(SightwordError):
+    status = 401
+
+
+class Forbidden(SightwordError):
+    status = 403
+
+
 class NotFound(SightwordError):
     status = 404
 
@@ -19,14 +27,28 @@ class Conflict(SightwordError):
     status = 409
 
 
+class TooLarge(SightwordError):
+    status = 413
+
+
 class Invalid(SightwordError):
     status = 422
+
+
+class Busy(SightwordError):
+    """The backlog is full. The same request will be taken later."""
+
+    status = 429
 
 
 class Unavailable(SightwordError):
     """Something that Sightword relies on is out of reach: weights, the catalog, the disk."""
 
     status = 503
+
+
+class Outage(Unavailable):
+    """A server does not answer. It is no fault of the work, which is tried again."""
 
 
 def for_status(status: int) -> type[SightwordError]:

@@ -1,28 +1,55 @@
-"""What every operation works on: the catalog, the object store and the encoders."""
+"""What every operation works on: the catalog, the object store, the source buckets and the encoders."""
 
-import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
-from sqlalchemy import URL, Connection
+from sqlalchemy import URL
 
-from sightword.catalog import collections, images, models
+from sightword.catalog import collections, litter, models
 from sightword.catalog.database import Catalog, Row
-from sightword.errors import NotFound
-from sightword.images.folders import canonical
+from sightword.images.buckets import SourceBuckets
 from sightword.models import default_tagger
 from sightword.models.encoders import Encoders
+from sightword.naming import new_original_key
 from sightword.settings import Settings
-from sightword.storage.objects import FolderStore, thumbnail_key
+from sightword.storage.objects import FolderStore, ObjectStore
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+
+def open_catalog(settings: Settings) -> Catalog:
+    return Catalog(settings.database_url or URL.create("sqlite", database=str(settings.home / "catalog.db")))
 
 
 class Library:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.encoders = Encoders(settings)
-        self.objects = FolderStore(settings.home / "objects")
-        self.catalog = Catalog(
-            settings.database_url or URL.create("sqlite", database=str(settings.home / "catalog.db"))
-        )
+        self.buckets = SourceBuckets(settings)
+        self.catalog = open_catalog(settings)
+        self._transfers = ThreadPoolExecutor(8, "sightword-transfer")
+
+    @cached_property
+    def objects(self) -> ObjectStore:
+        settings = self.settings
+        if not settings.s3_url:
+            return FolderStore(settings.home / "objects")
+        from sightword.storage.s3 import BucketStore
+
+        credentials = (settings.s3_access_key, settings.s3_secret_key)
+        store = BucketStore(settings.s3_url, *credentials, settings.s3_bucket, settings.cache / "objects")
+        store.prepare()
+        return store
+
+    def side_by_side(self, transfer: Callable[[A], B], values: Iterable[A]) -> list[B]:
+        """Run calls to a store at once, to hide their latency. If one raises, it is after all have ended."""
+        futures = [self._transfers.submit(transfer, value) for value in values]
+        wait(futures)
+        return [future.result() for future in futures]
 
     def encoders_for(self, collection: Row) -> Encoders:
         """The encoders, once it is certain that their vectors can be compared with the collection's."""
@@ -30,6 +57,9 @@ class Library:
         return self.encoders
 
     def ensure_collection(self, name: str) -> Row:
+        with self.catalog.read() as db:
+            if collection := collections.find(db, name):
+                return collection
         profile = self.settings.encoder
         maker = self.encoders.maker(profile)  # may download, so not under the write lock
         with self.catalog.write() as db:
@@ -37,32 +67,33 @@ class Library:
                 models.add(db, collection=made.key, maker=maker, **default_tagger.MODEL.model_dump())
             return collections.named(db, name)
 
+    def reserve_originals(self, collection: Row, count: int) -> list[str]:
+        """Keys for new objects. Unless a commit claims them with `litter.keep`, the objects are swept in time."""
+        keys = [new_original_key(collection.folder) for _ in range(count)]
+        if keys:
+            with self.catalog.write() as db:
+                litter.add(db, keys, litter.UNCLAIMED_SECONDS)
+        return keys
+
     def own_paths(self) -> list[Path]:
         """What no scan may touch. Merely closing a file of SQLite's would drop this process's locks on it."""
-        catalog = [
-            Path(f"{self.catalog.file}{suffix}") for suffix in ("", "-wal", "-shm", ".lock") if self.catalog.file
-        ]
+        suffixes = ("", "-wal", "-shm", ".lock", ".upkeep") if self.catalog.file else ()
         home = [self.settings.home / name for name in ("objects", "locks", "worker.log")]
-        return [*catalog, *home, self.settings.cache]
+        return [*(Path(f"{self.catalog.file}{suffix}") for suffix in suffixes), *home, self.settings.cache]
 
-    def sweep(self, collection: int) -> None:
-        """Remove the objects of images that are no longer live."""
-        with self.catalog.read() as db:
-            littered = images.littered(db, collection)
-        if littered:
-            self.objects.delete(thumbnail_key(collection, image) for image in littered)
+    def sweep(self, rounds: int = 100) -> None:
+        """Remove objects that are due, a thousand a round."""
+        for _ in range(rounds):
+            with self.catalog.read() as db:
+                due = litter.due(db, 1000)
+            if not due:
+                return
+            self.objects.delete(
+                each for key in due for each in (self.objects.keys(key) if key.endswith("/") else [key])
+            )
             with self.catalog.write() as db:
-                images.mark_swept(db, littered)
+                litter.mark_swept(db, due)
 
     def close(self) -> None:
+        self._transfers.shutdown()
         self.catalog.close()
-
-
-def resolve(db: Connection, collection: int, reference: str) -> tuple[int, int | None]:
-    """As `images.find`, for a path that may be spelled with links or `..`."""
-    found = images.find(db, collection, reference)
-    if not found and os.path.isabs(reference):
-        found = images.find(db, collection, canonical(reference))
-    if not found:
-        raise NotFound(f"No image in the collection has the id or path {reference}. `sightword ingest` adds files.")
-    return found

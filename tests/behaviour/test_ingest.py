@@ -45,13 +45,13 @@ def test_a_bad_file_fails_alone_with_its_reason(client, photos):
     assert "not in a known image format" in reasons["page.jpg"]
 
 
-def test_retry_takes_up_only_what_failed(client, photos):
+def test_a_file_that_failed_is_taken_up_once_it_is_mended(client, photos):
     album(photos, 3)
     (photos / "late.jpg").touch()
     job = client.ingest(photos)
     save(photos / "late.jpg", 7)
-    again = client.retry(job.id)
-    assert (again.id, counts(again), again.failures) == (job.id, (4, 0, 0, 0), [])
+    again = client.ingest(photos)
+    assert (counts(job), counts(again), again.failures) == ((3, 0, 0, 1), (1, 3, 0, 0), [])
 
 
 def test_other_files_and_clutter_are_skipped_and_counted(client, photos):

@@ -186,7 +186,7 @@ def test_relocation_follows_a_folder_so_that_nothing_is_read_again(client, photo
     result = client.relocate(photos, new)
     assert (result.relocated, result.missing, peoples(client, new / tagged[0].name)) == (2, 1, ["Oma"])
     job = client.ingest(new)
-    assert (job.duplicate, job.excluded, job.missing, job.rate) == (2, 1, 1, None)
+    assert (job.duplicate, job.excluded, job.missing, list(client.job_files(job.id))) == (2, 1, 1, [])
 
 
 def test_relocation_merges_with_a_folder_that_was_ingested_already(client, photos, tagged, tmp_path):

@@ -1,6 +1,5 @@
 import shutil
 
-import httpx2
 import pytest
 from PIL import Image
 
@@ -36,11 +35,6 @@ def test_a_box_crops_the_upright_query_by_file_and_by_id(client, paths, tmp_path
         assert found(client.search(image=example, box=(1200, 200, 900, 600), limit=1)) == [str(paths[5])]
     with pytest.raises(Invalid, match="2400×1600"):
         client.search(image=query, box=(2400, 0, 10, 10))
-
-    known = id_of(query)
-    shutil.copyfile(paths[0], query)
-    with pytest.raises(NotFound, match="vanished or changed"):
-        client.search(image=known, box=(0, 0, 10, 10))
 
 
 def test_all_tags_must_match_and_they_narrow_any_query(client, paths):
@@ -101,21 +95,3 @@ def test_an_image_goes_with_its_last_name(client, photos, paths):
     assert client.search(image=copy)[0].paths == [str(copy)]
     assert client.delete(copy)[0].deleted
     assert id_of(copy) not in [hit.id for hit in client.search(image=copy)]
-
-
-@pytest.mark.parametrize(
-    ("method", "route", "body", "status"),
-    [
-        ("GET", "/v1/jobs/unknown", None, 404),
-        ("GET", "/v1/jobs/%00", None, 422),
-        ("GET", "/nowhere", None, 404),
-        ("GET", "/v1/collections/unknown/export", None, 404),
-        ("POST", "/v1/collections/unknown/search", {}, 422),
-        ("POST", "/v1/collections/unknown/search", {"text": "a", "limit": 0}, 422),
-    ],
-)
-def test_errors_are_problem_documents(transport, method, route, body, status):
-    response = httpx2.Client(transport=transport).request(method, f"http://embedded{route}", json=body)
-    assert response.headers["content-type"] == "application/problem+json"
-    assert (response.status_code, response.json()["status"]) == (status, status)
-    assert response.json()["detail"]

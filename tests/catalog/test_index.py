@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from sightword.catalog.ledger import LEAST_TO_INDEX
 from sightword.curation import editing
 from sightword.models.encoders import Encoders
 from sightword.schemas import SearchRequest
-from sightword.search.index import LEAST_CHANGES
 from sightword.search.querying import Searcher
 from sightword.vision.encoders.preprocessing import squash
 from tests.support.pictures import album, draw, save
@@ -20,13 +20,13 @@ def ranking(searcher, example):
 
 
 def test_a_snapshot_with_later_changes_gives_the_cosines_of_brute_force(library, photos):
-    paths = [save(photos / f"{seed}.png", seed, format="PNG") for seed in range(LEAST_CHANGES)]
+    paths = [save(photos / f"{seed}.png", seed, format="PNG") for seed in range(LEAST_TO_INDEX)]
     ingest(library, photos)
     searcher = Searcher(library)
-    assert len(ranking(searcher, paths[0])) == LEAST_CHANGES
+    assert len(ranking(searcher, paths[0])) == LEAST_TO_INDEX
     (snapshot,) = snapshots(library)
 
-    paths += [save(photos / f"{seed}.png", seed, format="PNG") for seed in range(LEAST_CHANGES, LEAST_CHANGES + 5)]
+    paths += [save(photos / f"{seed}.png", seed, format="PNG") for seed in range(LEAST_TO_INDEX, LEAST_TO_INDEX + 5)]
     ingest(library, photos)
     editing.delete(library, "default", [str(paths[1]), str(paths[-1])])
     assert snapshots(library) == [snapshot]
@@ -41,7 +41,7 @@ def test_a_snapshot_with_later_changes_gives_the_cosines_of_brute_force(library,
 
 @pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_bytes(path.read_bytes()[:999])])
 def test_a_damaged_snapshot_changes_no_result_and_is_rebuilt(library, photos, damage):
-    example, *_ = album(photos, LEAST_CHANGES)
+    example, *_ = album(photos, LEAST_TO_INDEX)
     ingest(library, photos)
     before, size = ranking(Searcher(library), example), snapshots(library)[0].stat().st_size
     damage(snapshots(library)[0])

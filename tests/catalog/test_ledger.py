@@ -3,15 +3,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sightword.catalog import ledger
-from sightword.curation import editing
-from sightword.ingestion import submission
-from sightword.ingestion.listing import BATCH_SIZE, batch_bounds
+from sightword.catalog.ledger import BATCH_SIZE, batch_bounds
+from sightword.curation import editing, viewing
+from sightword.errors import NotFound
+from sightword.ingestion import progress, submission
 from tests.support.pictures import album
-from tests.support.stages import claim, drain, ingest, run, submit
+from tests.support.stages import LOCAL, claim, drain, ingest, run, submit
 
 
 def records(library):
-    return [record for page in editing.export(library, "default") for record in page]
+    return [record for page in viewing.export(library, "default") for record in page]
 
 
 def thumbnails(library):
@@ -24,7 +25,7 @@ def test_a_worker_whose_lease_was_taken_commits_nothing(library, photos):
     run(library, claim(library))
     stale = claim(library)
     with library.catalog.write() as db:
-        ledger.release_all(db)
+        ledger.release_local(db)
     fresh = claim(library)
     assert (fresh.batch, fresh.attempt) == (stale.batch, stale.attempt + 1)
     with pytest.raises(ledger.LeaseLost):
@@ -33,7 +34,7 @@ def test_a_worker_whose_lease_was_taken_commits_nothing(library, photos):
 
     run(library, fresh)
     drain(library)
-    assert (submission.describe(library, job).done, len(thumbnails(library))) == (2, 2)
+    assert (progress.describe(library, job).done, len(thumbnails(library))) == (2, 2)
 
 
 @pytest.mark.parametrize("batches_before", range(9))
@@ -45,12 +46,13 @@ def test_a_job_cancelled_after_any_batch_is_finished_by_retry(library, photos, b
     job = submit(library, photos)
     for _ in range(batches_before):
         run(library, claim(library))
-    assert submission.cancel(library, job).state == "cancelled"
+    submission.cancel(library, job)
+    assert progress.describe(library, job).state == "cancelled"
     assert claim(library) is None
 
-    submission.retry(library, job, owner="test")
+    submission.retry(library, job, LOCAL)
     drain(library)
-    done = submission.describe(library, job)
+    done = progress.describe(library, job)
     assert (done.state, done.total, done.done, done.duplicate, done.skipped) == ("done", 9, 6, 2, 1)
     assert [record.pending for record in records(library)] == [False] * 8
 
@@ -72,7 +74,7 @@ def test_an_image_deleted_before_its_annotation_stays_deleted(library, photos):
         run(library, claim(library))
     editing.delete(library, "default", [str(gone)])
     drain(library)
-    assert submission.describe(library, job).state == "done"
+    assert progress.describe(library, job).state == "done"
     assert ([record.paths for record in records(library)], len(thumbnails(library))) == ([[str(kept)]], 1)
 
 
@@ -82,9 +84,9 @@ def test_a_small_job_is_not_stuck_behind_a_bulk_one(library, photos):
     for _ in range(3):
         run(library, claim(library))
     small = submit(library, album(photos / "small", 1, first=150)[0])
-    while not submission.is_finished(library, small):
+    while not progress.is_finished(library, small):
         run(library, claim(library))
-    assert submission.describe(library, bulk).done <= 4 * BATCH_SIZE
+    assert progress.describe(library, bulk).done <= 4 * BATCH_SIZE
 
 
 def test_a_stage_that_keeps_killing_its_process_fails_the_job(library, photos):
@@ -93,7 +95,7 @@ def test_a_stage_that_keeps_killing_its_process_fails_the_job(library, photos):
         lease = claim(library)
         with library.catalog.write() as db:
             ledger.crashed(db, lease, "signal 9")
-    failed = submission.describe(library, job)
+    failed = progress.describe(library, job)
     assert (failed.state, claim(library)) == ("failed", None)
     assert "signal 9" in failed.error
 
@@ -103,3 +105,25 @@ def test_batches_cover_each_file_once(count):
     bounds = list(batch_bounds(count))
     assert [place for start, end in bounds for place in range(start, end)] == list(range(count))
     assert all(0 < end - start <= BATCH_SIZE for start, end in bounds)
+
+
+def test_retry_reads_a_file_that_has_been_mended(library, photos):
+    album(photos, 3)
+    (photos / "0003.jpg").touch()
+    job = submit(library, photos)
+    drain(library)
+    album(photos, 1, first=3)
+    submission.retry(library, job, LOCAL)
+    drain(library)
+    again = progress.describe(library, job)
+    assert (again.total, again.done, again.failures) == (4, 4, [])
+
+
+def test_an_original_is_given_only_while_its_file_has_the_same_bytes(library, photos):
+    (path,) = album(photos, 1)
+    ingest(library, photos)
+    with viewing.original(library, "default", str(path)) as file:
+        assert file.read() == path.read_bytes()
+    path.write_bytes(b"a secret")
+    with pytest.raises(NotFound, match="vanished or changed"):
+        viewing.original(library, "default", str(path))

@@ -1,18 +1,24 @@
 """Real servers on loopback: the programs on PATH, or else conda-forge's."""
 
 import asyncio
+import io
 import os
 import pwd
+import secrets
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import httpx2
+import minio
 import psycopg
+import redis
+import urllib3
 from filelock import FileLock
 
 
@@ -53,10 +59,55 @@ def eventually(condition, seconds=60):
     return value
 
 
-class Postgres:
-    def __init__(self, port):
-        self._url = f"postgresql://sightword@127.0.0.1:{port}"
-        self._databases = 0
+class Server:
+    """A program on a loopback port, which can be stopped and started again on the same data."""
+
+    stop_signal = signal.SIGKILL
+
+    def __init__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="sightword-server-"))
+        self.port = free_port()
+        self.options = {"cwd": self.folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        self.process = subprocess.Popen(self.command(), **self.options)
+        try:
+            eventually(self.is_up)
+        except BaseException:
+            self.stop()
+            raise
+
+    def stop(self):
+        self.process.send_signal(self.stop_signal)
+        self.process.wait()
+
+
+class Postgres(Server):
+    stop_signal = signal.SIGQUIT  # no clean shutdown: it recovers as after a crash
+
+    def __init__(self, durable=False):
+        super().__init__()
+        self._programs = program("initdb", "postgresql").parent
+        self._url = f"postgresql://sightword@127.0.0.1:{self.port}"
+        self._fsync = "on" if durable else "off"
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
+            nobody = pwd.getpwnam("nobody")
+            os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+            self.options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+        settings = ["-D", "data", "-U", "sightword", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]
+        subprocess.run([self._programs / "initdb", *settings], check=True, **self.options)
+
+    def command(self):
+        address = ["-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        return [self._programs / "postgres", "-D", "data", *address, "-c", f"fsync={self._fsync}"]
 
     def is_up(self):
         try:
@@ -66,41 +117,71 @@ class Postgres:
         return True
 
     def new_database(self):
-        self._databases += 1
+        name = f"test_{secrets.token_hex(4)}"
         with psycopg.connect(f"{self._url}/postgres", autocommit=True) as db:
-            db.execute(f"CREATE DATABASE test{self._databases}")
-        return f"{self._url}/test{self._databases}"
+            db.execute(f"CREATE DATABASE {name}")
+        return f"{self._url}/{name}"
 
 
-@contextmanager
-def postgres():
-    programs = program("initdb", "postgresql").parent
-    with tempfile.TemporaryDirectory(prefix="sightword-postgres-") as folder:
-        options = {"cwd": folder, "stdout": subprocess.DEVNULL}
-        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
-            nobody = pwd.getpwnam("nobody")
-            os.chown(folder, nobody.pw_uid, nobody.pw_gid)
-            options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-        create = [
-            programs / "initdb",
-            "-D",
-            "data",
-            "-U",
-            "sightword",
-            "-A",
-            "trust",
-            "-E",
-            "UTF8",
-            "--no-locale",
-            "-N",
+class Redis(Server):
+    def command(self):
+        return [
+            program("redis-server", "redis-server"),
+            "--bind",
+            "127.0.0.1",
+            "--port",
+            str(self.port),
+            "--save",
+            "",
+            "--databases",
+            "99",
         ]
-        subprocess.run(create, check=True, **options)
-        port = free_port()
-        serve = [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
-        with subprocess.Popen(serve, stderr=subprocess.DEVNULL, **options) as process:
-            try:
-                server = Postgres(port)
-                eventually(server.is_up)
-                yield server
-            finally:
-                process.send_signal(signal.SIGQUIT)
+
+    def call(self, *command):
+        with redis.Redis("127.0.0.1", self.port, retry=None) as client:
+            return client.execute_command(*command)
+
+    def is_up(self):
+        with suppress(redis.ConnectionError):
+            return self.call("PING")
+
+
+class Minio(Server):
+    access_key = "sightword"
+
+    def __init__(self, prefix=()):
+        super().__init__()
+        self._prefix = prefix
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.secret_key = secrets.token_hex(16)
+        quiet = dict.fromkeys(("MINIO_UPDATE", "MINIO_CALLHOME_ENABLE", "MINIO_BROWSER"), "off")
+        self.options["env"] = (
+            os.environ | quiet | {"MINIO_ROOT_USER": self.access_key, "MINIO_ROOT_PASSWORD": self.secret_key}
+        )
+
+    def command(self):
+        address = ["--address", f"127.0.0.1:{self.port}", "--certs-dir", "certs"]
+        return [*self._prefix, program("minio", "minio-server"), "server", "data", *address]
+
+    def is_up(self):
+        with suppress(httpx2.TransportError):
+            return httpx2.get(f"{self.url}/minio/health/cluster", trust_env=False).is_success
+
+    @contextmanager
+    def client(self):
+        with urllib3.PoolManager() as pool:
+            yield minio.Minio(
+                f"127.0.0.1:{self.port}", self.access_key, self.secret_key, secure=False, http_client=pool
+            )
+
+    def put(self, bucket, objects):
+        with self.client() as client:
+            if not client.bucket_exists(bucket):
+                client.make_bucket(bucket)
+            for key, data in objects.items():
+                client.put_object(bucket, key, io.BytesIO(data), len(data))
+
+    def contents(self, bucket):
+        """Each key's ETag, which is the MD5 of its bytes."""
+        with self.client() as client:
+            return {found.object_name: found.etag for found in client.list_objects(bucket, recursive=True)}

@@ -1,13 +1,15 @@
 """Running a library's batches by hand, to stop between any two."""
 
 from sightword.catalog import ledger
-from sightword.ingestion import submission
+from sightword.ingestion import progress, submission
 from sightword.schemas import IngestRequest
 from sightword_services.runtime.execution import STAGES
 
+LOCAL = submission.Sender(reads_paths=True)
+
 
 def submit(library, source):
-    return submission.submit(library, "default", IngestRequest(sources=[str(source)]), owner="test").id
+    return submission.submit(library, "default", IngestRequest(sources=[str(source)]), LOCAL)
 
 
 def claim(library):
@@ -29,4 +31,4 @@ def drain(library):
 def ingest(library, source):
     job = submit(library, source)
     drain(library)
-    return submission.describe(library, job)
+    return progress.describe(library, job)

@@ -17,12 +17,13 @@ from sightword_services.cli.output import complain, counted, emit, plain, words
 if TYPE_CHECKING:
     from sightword.schemas import Deletion, Image
 
-ImagesArgument = Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Ids, or ingested paths.")]
+ImagesArgument = Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Ids, ingested paths or refs.")]
 
 
 def _record(image: "Image") -> str:
     rows = [("id", image.id), ("size", f"{image.width}×{image.height}")]
     rows += [("path", plain(path)) for path in image.paths if path not in image.missing]
+    rows += [("ref", ref) for ref in image.refs]
     rows += [("missing", plain(path)) for path in image.missing]
     rows += [("tag", f"{words([tag])} ({tag.source})") for tag in image.tags]
     rows += [("rejected", plain(word)) for word in image.rejected]
@@ -31,7 +32,7 @@ def _record(image: "Image") -> str:
 
 
 def show(
-    image: Annotated[str, typer.Argument(metavar="IMAGE", help="An id, or an ingested path.")],
+    image: Annotated[str, typer.Argument(metavar="IMAGE", help="An id, an ingested path or a ref.")],
     collection: CollectionOption = "default",
     as_json: JsonOption = False,
 ) -> None:
@@ -56,7 +57,7 @@ def tag(
 
 
 def _deletion(deletion: "Deletion") -> str:
-    paths = plain(", ".join(deletion.paths))
+    paths = plain(", ".join(deletion.refs or deletion.paths))
     if deletion.deleted:
         return f"Removed {paths} from the collection. The file is untouched."
     return f"Removed the name {paths}. The image stays under another; `sightword delete {deletion.id[:12]}` removes it."

@@ -1,5 +1,6 @@
 """The options that all commands take, and the client that they lead to."""
 
+import os
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -15,7 +16,8 @@ ForceOption = Annotated[bool, typer.Option("--force", help="Replace what --out n
 
 
 def connect(collection: str, *, starts_job: bool = False) -> "Client":
-    spare = WorkerProcess() if starts_job else None  # it loads on another core while this process does
+    is_local = not (os.environ.get("SIGHTWORD_URL") or os.environ.get("SIGHTWORD_BROKER_URL"))
+    spare = WorkerProcess() if starts_job and is_local else None  # it loads on another core while this process does
 
     from sightword.settings import load_settings
 

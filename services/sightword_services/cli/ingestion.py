@@ -1,6 +1,7 @@
 """`ingest` and `jobs`."""
 
 import itertools
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -19,8 +20,15 @@ JobArgument = Annotated[str | None, typer.Argument(metavar="[JOB]", help="By def
 
 
 def ingest(
-    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Files and folders.")],
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="SOURCE...",
+            help="Files, folders, zip or tar archives, s3://bucket/prefix, or s3://bucket/manifest.csv.",
+        ),
+    ],
     prune: Annotated[bool, typer.Option("--prune", help="Remove images whose files have vanished.")] = False,
+    copy: Annotated[bool, typer.Option("--copy", help="Keep a copy of each new file in the library.")] = False,
     collection: CollectionOption = "default",
     as_json: JsonOption = False,
 ) -> None:
@@ -29,7 +37,7 @@ def ingest(
     Run it again to take in what has changed, or to go on after an interruption. Originals are only read.
     """
     with connect(collection, starts_job=True) as client:
-        job = progress.follow(client, client.ingest(*sources, prune=prune, wait=False))
+        job = progress.follow(client, partial(client.ingest, *sources, prune=prune, copy=copy))
     if job.state == "done" and job.missing and not as_json:
         advice = (
             "Nothing under an empty, unreadable or unmounted folder is pruned. `sightword delete` can remove it."
@@ -43,7 +51,10 @@ def ingest(
 def conclude(job: "Job", as_json: bool) -> None:
     emit([job], as_json, progress.summary)
     if job.state != "done":
-        complain(f"Error: {job.error}" + (" Then run the same command again." if job.state == "failed" else ""))
+        complain(
+            f"Error: {job.error}"
+            + (" `sightword jobs retry` goes on with it." if job.state == "failed" and job.listed else "")
+        )
         raise typer.Exit(1)
     if job.failed:
         raise typer.Exit(3)
@@ -82,6 +93,14 @@ def show(job_id: JobArgument = None, collection: CollectionOption = "default", a
 
 
 @jobs.command()
+def files(job_id: JobArgument = None, collection: CollectionOption = "default", as_json: JsonOption = False) -> None:
+    """List what became of each file that a job looked at."""
+    with connect(collection) as client:
+        found = client.job_files(job_id or _newest(client, "job"))
+        emit(found, as_json, lambda f: plain(f"{f.outcome:9}  {f.id or '':12.12}  {f.ref or f.path}  {f.reason or ''}"))
+
+
+@jobs.command()
 def cancel(job_id: JobArgument = None, collection: CollectionOption = "default", as_json: JsonOption = False) -> None:
     """Stop a job. What it has done stays."""
     with connect(collection) as client:
@@ -93,5 +112,5 @@ def retry(job_id: JobArgument = None, collection: CollectionOption = "default", 
     """Take up whatever failed or was left unfinished."""
     with connect(collection, starts_job=True) as client:
         job_id = job_id or _newest(client, "job with anything to retry", "failed", "cancelled")
-        job = progress.follow(client, client.retry(job_id, wait=False))
+        job = progress.follow(client, partial(client.retry, job_id))
     conclude(job, as_json)

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from sightword.errors import SightwordError, describe
-from sightword_services.cli import collection, ingestion, models, search, setup
+from sightword_services.cli import collection, ingestion, models, search, services, setup
 from sightword_services.cli.output import complain
 
 app = typer.Typer(
@@ -32,11 +32,13 @@ for command in (
         collection.delete,
         collection.relocate,
     ),
-    *(collection.export, models.predict, setup.demo, setup.doctor),
+    *(collection.export, models.predict, services.serve, services.worker, setup.demo, setup.doctor),
 ):
     app.command()(command)
 app.add_typer(ingestion.jobs, name="jobs")
 app.add_typer(models.models, name="models")
+app.add_typer(services.keys, name="keys")
+app.add_typer(services.collections, name="collections")
 
 
 def _print_version(is_asked: bool) -> None:

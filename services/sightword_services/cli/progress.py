@@ -2,6 +2,8 @@
 
 import sys
 import time
+from collections.abc import Callable
+from contextlib import ExitStack
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -15,41 +17,52 @@ LOG_SECONDS = 5  # between lines, where there is no terminal to draw a bar on
 SHOWN_FAILURES = 20
 
 
-def follow(client: "Client", job: "Job") -> "Job":
-    """Wait for the job. Ctrl-C cancels it, keeping what is done."""
-    try:
-        return _with_bar(client, job) if sys.stderr.isatty() else _with_lines(client, job)
-    except KeyboardInterrupt:
-        job = client.cancel(job.id)
-        complain(f"\nStopped after {_settled(job):,} of {job.total:,} files. Run the same command again to go on.")
-        raise
+def follow(client: "Client", run: Callable[..., "Job"]) -> "Job":
+    """Call `run`, which takes `on_progress` and returns the finished job. Ctrl-C cancels it, keeping what is done."""
+    seen: list[Job] = []
+    with ExitStack() as stack:
+        draw = _bar(stack) if sys.stderr.isatty() else _lines()
+
+        def on_progress(job: "Job") -> None:
+            seen[:] = [job]
+            draw(job)
+
+        try:
+            return run(on_progress=on_progress)
+        except KeyboardInterrupt:
+            stack.close()
+            for job in map(client.cancel, [job.id for job in seen]):
+                complain(f"\nStopped after {_settled(job):,} of {job.total:,} files. Run the same command to go on.")
+            raise
 
 
-def _with_bar(client: "Client", job: "Job") -> "Job":
+def _bar(stack: ExitStack) -> Callable[["Job"], None]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
 
-    columns = (BarColumn(), TextColumn("{task.description}"))
-    with Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
-        task = bar.add_task(status(job), total=None)
+    columns = (BarColumn(), TextColumn("{task.description}", markup=False))
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False)
+    task = bar.add_task("", total=None)
 
-        def show(job: "Job") -> None:
-            total = job.total if job.listed and job.rate else None
-            bar.update(task, description=status(job), completed=_settled(job), total=total, refresh=True)
+    def draw(job: "Job") -> None:
+        if not bar.live.is_started:  # not sooner: a download may be drawing its own
+            stack.enter_context(bar)
+        total = job.total if job.listed and job.rate else None
+        bar.update(task, description=status(job), completed=_settled(job), total=total, refresh=True)
 
-        return client.wait(job.id, show)
+    return draw
 
 
-def _with_lines(client: "Client", job: "Job") -> "Job":
+def _lines() -> Callable[["Job"], None]:
     shown_at = time.monotonic()
 
-    def show(job: "Job") -> None:
+    def draw(job: "Job") -> None:
         nonlocal shown_at
         if time.monotonic() - shown_at > LOG_SECONDS:
             shown_at = time.monotonic()
             complain(status(job))
 
-    return client.wait(job.id, show)
+    return draw
 
 
 def _settled(job: "Job") -> int:
@@ -58,9 +71,11 @@ def _settled(job: "Job") -> int:
 
 def status(job: "Job") -> str:
     parts = [f"{_settled(job):,} of {job.total:,}{'' if job.listed else '+'} files"]
+    if job.notice:
+        return f"{parts[0]}. {plain(job.notice)}"
     if job.rate:
         parts.append(f"{job.rate:.1f} a second")
-    elif job.listed:
+    elif job.listed and job.state == "running":
         parts.append("loading the encoder, which is tuned to this CPU the first time")
     if job.seconds_left is not None:
         parts.append(f"{timedelta(seconds=round(job.seconds_left))} left")

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -25,7 +26,7 @@ def demo(
         from sightword.images.samples import sample_paths
 
         paths = {path.name: path for path in sample_paths()}
-        conclude(progress.follow(client, client.ingest(*paths.values(), wait=False)), as_json)
+        conclude(progress.follow(client, partial(client.ingest, *paths.values())), as_json)
         if not as_json:
             print("\nTags:")
             for name, path in paths.items():

@@ -1,5 +1,5 @@
 """The features worker: everything that reads originals."""
 
-from sightword.ingestion import features, listing, tidying
+from sightword.ingestion import features, listing, tidying, unpacking
 
-STAGES = {"listing": listing.run, "features": features.run, "tidying": tidying.run}
+STAGES = {"listing": listing.run, "unpacking": unpacking.run, "features": features.run, "tidying": tidying.run}

@@ -1,42 +1,57 @@
-"""The application: its routes, and its errors as RFC 9457 problem documents."""
+"""The application, and its OpenAPI schema."""
 
-import json
-from http import HTTPStatus
+import functools
+from importlib.metadata import version
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
-from starlette.exceptions import HTTPException
+from fastapi.openapi.utils import get_openapi
 
-from sightword.errors import SightwordError, describe
+from sightword import schemas
 from sightword.library import Library
-from sightword.schemas import explain
 from sightword.search.querying import Searcher
-from sightword_services.gateway import images, jobs, local, models, search
+from sightword_services.gateway import administration, images, ingestion, jobs, models, problems, search
+from sightword_services.gateway.access import OPEN_PATHS, Gate
 from sightword_services.gateway.context import Backend, Dispatcher
 
 
 def create_app(library: Library, dispatcher: Dispatcher, *, in_process: bool) -> FastAPI:
-    """Only an application that is `in_process` has the routes that touch this machine's paths."""
+    """A caller `in_process` needs no key, and is the only one who may have this machine's paths read."""
     app = FastAPI(
-        title="Sightword",
         docs_url=None,  # these pages load scripts from other hosts
         redoc_url=None,
+        redirect_slashes=False,
+        form_limits={"max_files": 64},  # for searches and predictions; uploads have a parser of their own
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.backend = Backend(library, dispatcher, Searcher(library))
-    for routes in (search, images, jobs, models, *[local] * in_process):
+    app.state.backend = Backend(library, dispatcher, Searcher(library), in_process)
+    for routes in (search, jobs, ingestion, images, models, administration):
         app.include_router(routes.router)
-    for kind in (SightwordError, OSError, RequestValidationError, HTTPException):
+    for kind in (*problems.EXPECTED, Exception):
         app.add_exception_handler(kind, _problem)
+    app.add_middleware(Gate, library, in_process)
+    app.openapi = functools.cache(lambda: _schema(app))  # type: ignore[method-assign]
     return app
 
 
 async def _problem(_: Request, error: Exception) -> Response:
-    if isinstance(error, RequestValidationError):
-        status, detail = 422, explain(error.errors())
-    elif isinstance(error, HTTPException):
-        status, detail = error.status_code, error.detail
-    else:
-        status, detail = error.status if isinstance(error, SightwordError) else 503, describe(error)
-    problem = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
-    return Response(json.dumps(problem), status, media_type="application/problem+json")
+    return problems.problem(error)
+
+
+def _schema(app: FastAPI) -> dict[str, Any]:
+    schema = get_openapi(title="Sightword", version=version("sightword"), routes=app.routes)
+    components = schema["components"]
+    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    components["schemas"]["Problem"] = schemas.Problem.model_json_schema()
+    for unused in ("HTTPValidationError", "ValidationError"):
+        components["schemas"].pop(unused, None)
+    problem = {
+        "description": "A problem",
+        "content": {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
+    }
+    for path, operations in schema["paths"].items():
+        for operation in operations.values():
+            operation["responses"].pop("422", None)
+            operation["responses"] |= {"4XX": problem, "503": problem}
+            operation["security"] = [] if path in OPEN_PATHS else [{"key": []}]
+    return schema

@@ -1,46 +1,116 @@
 """Routes that read and edit a collection's images."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, BinaryIO
 
-from fastapi import APIRouter, Path, Response
+from fastapi import APIRouter, Path, Query, Response
 from fastapi.responses import StreamingResponse
 
-from sightword.curation import editing
-from sightword.schemas import IMAGE_ID, Deletions, Image, Images, Selection, TagRequest
-from sightword_services.gateway.context import COLLECTION, CollectionName, Served, answer
+from sightword.curation import editing, viewing
+from sightword.images.formats import identify
+from sightword.schemas import (
+    IMAGE_ID,
+    Changes,
+    Deletion,
+    Deletions,
+    Image,
+    ImagePage,
+    Images,
+    Selection,
+    Spellings,
+    TagRequest,
+)
+from sightword_services.gateway.context import (
+    COLLECTION,
+    Limit,
+    Readable,
+    RefInPath,
+    Served,
+    Writable,
+    answer,
+    answer_lines,
+)
 
 router = APIRouter(prefix=COLLECTION, tags=["images"])
-ImageId = Annotated[str, Path(pattern=IMAGE_ID)]
+ImageId = Annotated[str, Path(pattern=IMAGE_ID, description="The SHA-256 of the file, or its first 8 or more digits.")]
+_AS_IT_SAYS = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "sandbox"}
+
+
+@router.get("/images", response_model=ImagePage)
+def list_images(
+    backend: Served, name: Readable, cursor: Annotated[str | None, Query(pattern=IMAGE_ID)] = None, limit: Limit = 100
+) -> Response:
+    return answer(viewing.page(backend.library, name, cursor, limit))
 
 
 @router.get("/images/{id}", response_model=Image)
-def get_image(backend: Served, name: CollectionName, id: ImageId) -> Response:
-    return answer(editing.show(backend.library, name, [id])[0])
+def get_image(backend: Served, name: Readable, id: ImageId) -> Response:
+    return answer(viewing.show(backend.library, name, [Spellings(id=id)])[0])
 
 
-@router.get("/images/{id}/thumbnail")
-def get_thumbnail(backend: Served, name: CollectionName, id: ImageId) -> Response:
-    return Response(editing.thumbnail(backend.library, name, id), media_type="image/jpeg")
+@router.delete("/images/{id}", response_model=Deletion)
+def delete_image(backend: Served, name: Writable, id: ImageId) -> Response:
+    """Removes the image under all its names, with its objects."""
+    return answer(editing.delete(backend.library, name, [Spellings(id=id)])[0])
+
+
+@router.get("/images/{id}/thumbnail", response_class=Response)
+def get_thumbnail(backend: Served, name: Readable, id: ImageId) -> Response:
+    return Response(viewing.thumbnail(backend.library, name, Spellings(id=id)), 200, _AS_IT_SAYS, "image/jpeg")
+
+
+@router.get("/images/{id}/original", response_class=Response)
+def get_original(backend: Served, name: Readable, id: ImageId) -> Response:
+    file = viewing.original(backend.library, name, Spellings(id=id))
+    size = file.seek(0, 2)
+    media_type = f"image/{identify(file, '').lower()}"
+    return StreamingResponse(_chunks(file), 200, _AS_IT_SAYS | {"Content-Length": str(size)}, media_type)
+
+
+def _chunks(file: BinaryIO) -> Iterator[bytes]:
+    with file:
+        while chunk := file.read(2**20):
+            yield chunk
+
+
+@router.get("/refs/{ref:path}", response_model=Image)
+def get_ref(backend: Served, name: Readable, ref: RefInPath) -> Response:
+    return answer(viewing.show(backend.library, name, [Spellings(ref=ref)])[0])
+
+
+@router.delete("/refs/{ref:path}", response_model=Deletion)
+def delete_ref(backend: Served, name: Writable, ref: RefInPath) -> Response:
+    """Removes this ref. The image goes with its last name."""
+    return answer(editing.delete(backend.library, name, [Spellings(ref=ref)])[0])
 
 
 @router.post("/lookup", response_model=Images)
-def look_up(backend: Served, name: CollectionName, selection: Selection) -> Response:
-    return answer(Images(images=editing.show(backend.library, name, selection.images)))
+def look_up(backend: Served, name: Readable, selection: Selection) -> Response:
+    return answer(Images(images=viewing.show(backend.library, name, selection.images)))
 
 
 @router.post("/tags", response_model=Images)
-def tag(backend: Served, name: CollectionName, request: TagRequest) -> Response:
+def tag(backend: Served, name: Writable, request: TagRequest) -> Response:
     return answer(Images(images=editing.tag(backend.library, name, request)))
 
 
 @router.post("/deletions", response_model=Deletions)
-def delete(backend: Served, name: CollectionName, selection: Selection) -> Response:
+def delete(backend: Served, name: Writable, selection: Selection) -> Response:
     return answer(Deletions(deletions=editing.delete(backend.library, name, selection.images)))
 
 
-@router.get("/export")
-def export(backend: Served, name: CollectionName) -> Response:
+@router.get("/changes", response_model=Changes)
+def changes(
+    backend: Served,
+    name: Readable,
+    cursor: Annotated[str | None, Query(pattern=r"^([0-9]{1,18}\.[0-9]{1,18})?$", examples=["412.9031"])] = None,
+    limit: Limit = 500,
+) -> Response:
+    """Changed records and deletions, in commit order. Without a cursor, from the start."""
+    return answer(viewing.changes(backend.library, name, cursor, limit))
+
+
+@router.get("/export", response_class=Response)
+def export(backend: Served, name: Readable) -> Response:
     """Every image's record, as JSON Lines."""
-    pages = editing.export(backend.library, name)
-    lines = ("".join(f"{image.to_json()}\n" for image in page) for page in pages)
-    return StreamingResponse(lines, media_type="application/jsonl")
+    return answer_lines(viewing.export(backend.library, name))

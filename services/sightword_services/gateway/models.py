@@ -6,20 +6,20 @@ from fastapi import APIRouter, Form, Response, UploadFile
 
 from sightword.ingestion import prediction
 from sightword.schemas import Models, Predictions
-from sightword_services.gateway.context import COLLECTION, CollectionName, Served, answer
+from sightword_services.gateway.context import COLLECTION, Readable, Served, answer
 
 router = APIRouter(prefix=COLLECTION, tags=["models"])
 
 
 @router.get("/models", response_model=Models)
-def list_models(backend: Served, name: CollectionName) -> Response:
+def list_models(backend: Served, name: Readable) -> Response:
     return answer(Models(models=prediction.available(backend.library, name)))
 
 
 @router.post("/models/{model}/predict", response_model=Predictions)
 def predict(
     backend: Served,
-    name: CollectionName,
+    name: Readable,
     model: str,
     files: list[UploadFile],
     top: Annotated[int | None, Form(ge=1, le=500)] = None,

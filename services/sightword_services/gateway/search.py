@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import field_validator
 
 from sightword.schemas import Hits, Query, SearchRequest
-from sightword_services.gateway.context import COLLECTION, CollectionName, Served, answer
+from sightword_services.gateway.context import COLLECTION, Readable, Served, answer
 
 router = APIRouter(prefix=COLLECTION, tags=["search"])
 
@@ -22,13 +22,13 @@ class FileQuery(Query):
 
 
 @router.post("/search", response_model=Hits)
-def search(backend: Served, name: CollectionName, request: SearchRequest) -> Response:
+def search(backend: Served, name: Readable, request: SearchRequest) -> Response:
     return answer(Hits(hits=backend.searcher.search(name, request)))
 
 
 @router.post("/search/image", response_model=Hits)
 def search_by_file(
-    backend: Served, name: CollectionName, query: Annotated[FileQuery, Form(media_type="multipart/form-data")]
+    backend: Served, name: Readable, query: Annotated[FileQuery, Form(media_type="multipart/form-data")]
 ) -> Response:
     hits = backend.searcher.search_by_file(name, query, query.file.file, query.file.filename or "the file")
     return answer(Hits(hits=hits))

@@ -1,24 +1,47 @@
 """Running one leased batch, whatever delivered it."""
 
 import logging
+import time
 from contextlib import suppress
+from typing import NamedTuple
 
+from sightword.catalog import ledger
 from sightword.catalog.ledger import Lease, LeaseLost
-from sightword.errors import describe
+from sightword.errors import Outage, SightwordError, describe
 from sightword.library import Library
-from sightword_services import annotation, features, indexing
+from sightword_services import annotation, features, indexing, segmentation
 
-STAGES = features.STAGES | annotation.STAGES | indexing.STAGES
+STAGES = features.STAGES | annotation.STAGES | segmentation.STAGES | indexing.STAGES
+BATCH_SECONDS = 600  # a features batch that takes longer is stuck in a decoder
 
 log = logging.getLogger(__name__)
 
 
-def execute(library: Library, lease: Lease) -> str | None:
-    """Returns the reason if the job cannot go on. A stage deals with bad files itself."""
+class Setback(NamedTuple):
+    """Why a batch could not be finished. A stage deals with bad files itself."""
+
+    reason: str
+    is_outage: bool = False
+
+
+def execute(library: Library, lease: Lease) -> Setback | None:
+    context = {"job": lease.job_id, "stage": lease.stage, "batch": lease.batch, "attempt": lease.attempt}
+    start = time.perf_counter()
     try:
-        with suppress(LeaseLost):
-            STAGES[lease.stage](library, lease)
+        STAGES[lease.stage](library, lease)
+        log.info("Batch done", extra=context | {"seconds": round(time.perf_counter() - start, 3)})
+    except LeaseLost:
+        log.info("Batch cancelled, or given to another worker", extra=context)
     except Exception as error:
-        log.exception("The %s stage failed", lease.stage)
-        return describe(error)
+        log.error(describe(error), extra=context, exc_info=not isinstance(error, SightwordError))
+        return Setback(describe(error), isinstance(error, Outage))
     return None
+
+
+def record(library: Library, lease: Lease, setback: Setback) -> None:
+    """An outage postpones the batch. Anything else fails its job, which a retry can take up."""
+    with suppress(LeaseLost), library.catalog.write() as db:
+        if setback.is_outage:
+            ledger.postpone(db, lease, setback.reason)
+        else:
+            ledger.stop(db, ledger.hold(db, lease).key, "failed", setback.reason)

@@ -38,7 +38,7 @@ def _discard(lock: FileLock) -> None:
 
 def cancel_orphans(library: Library) -> None:
     with library.catalog.read() as db:
-        unfinished = jobs.unfinished(db)
+        unfinished = jobs.unfinished(db, owned=True)
     for job in unfinished:
         lock = _lock(library, job.owner)
         try:

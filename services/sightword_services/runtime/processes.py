@@ -1,7 +1,9 @@
 """Starting and talking to a local worker process. This module imports quickly, so that one can start early."""
 
+import ctypes
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -10,7 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_PR_SET_PDEATHSIG = 1
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 class WorkerProcess:
@@ -21,7 +24,7 @@ class WorkerProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
         )
         self._readers: list[threading.Thread] = []
 
@@ -60,3 +63,9 @@ class WorkerProcess:
         with suppress(OSError), self._process:
             pass
         return self._process.wait()
+
+
+def die_with_parent() -> None:
+    """On Linux, even if this process is stuck in native code."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)

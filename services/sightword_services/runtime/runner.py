@@ -12,13 +12,14 @@ from filelock import FileLock, Timeout
 from sightword.catalog import jobs, ledger
 from sightword.catalog.ledger import Lease, LeaseLost
 from sightword.errors import Unavailable, describe
+from sightword.ingestion.submission import Sender
 from sightword.library import Library
 from sightword_services.runtime import owners
+from sightword_services.runtime.execution import BATCH_SECONDS, Setback, record
 from sightword_services.runtime.processes import WorkerProcess
 
 MOST_THREADS = 8  # in one process, so that its GIL is never the limit
 IDLE_SECONDS = 30  # after which the workers' memory is given back
-BATCH_SECONDS = 600  # a features batch that takes longer is stuck in a decoder
 MOST_CRASHES_IN_A_ROW = 20  # more than any run of bad files: it is the machine
 
 
@@ -47,11 +48,10 @@ class Runner:
         self._crashes_in_a_row = 0
         self._failure: str | None = None
 
-    def owner(self) -> str:
-        """The name under which this process starts jobs."""
+    def sender(self) -> Sender:
         with self._guard:
             self._owner = self._owner or owners.Owner(self._library)
-            return self._owner.name
+            return Sender(self._owner.name, reads_paths=True)
 
     def wake(self) -> None:
         """There is new work."""
@@ -64,9 +64,12 @@ class Runner:
 
     def refresh(self) -> None:
         """Bring jobs' states up to date before they are read, and raise if they will never change."""
+        self.check()
+        owners.cancel_orphans(self._library)
+
+    def check(self) -> None:
         if self._failure:
             raise Unavailable(self._failure)
-        owners.cancel_orphans(self._library)
 
     def close(self) -> None:
         """This process's unfinished jobs are cancelled. Another's go to whichever runner is elected next."""
@@ -100,11 +103,11 @@ class Runner:
 
     def _has_jobs(self) -> bool:
         with self._library.catalog.read() as db:
-            return bool(jobs.unfinished(db))
+            return bool(jobs.count_unfinished(db))
 
     def _lead(self) -> None:
         with self._library.catalog.write() as db:
-            ledger.release_all(db)  # the last runner's workers died with it
+            ledger.release_local(db)  # the last runner's workers died with it
         busy_at, checked_at = time.monotonic(), 0.0
         while not self._closing and time.monotonic() - busy_at < IDLE_SECONDS:
             if time.monotonic() - checked_at > 1:
@@ -146,14 +149,14 @@ class Runner:
         self._workers.append(worker)
         settings = self._library.settings
         worker.process.listen(lambda reply: self._events.put((worker, reply)), settings.home / "worker.log")
-        worker.process.send(settings.model_dump() | {"cores": threads})
+        worker.process.send(settings.model_dump(mode="json") | {"cores": threads})
         return worker
 
-    def _settle(self, worker: _Worker, batch: int, error: str | None) -> None:
+    def _settle(self, worker: _Worker, batch: int, setback: list[Any] | None) -> None:
         lease, _ = worker.running.pop(batch)
         self._crashes_in_a_row = 0
-        if error:
-            self._fail(lease, error)
+        if setback:
+            record(self._library, lease, Setback(*setback))
 
     def _bury(self, worker: _Worker) -> None:
         self._workers.remove(worker)
@@ -162,16 +165,11 @@ class Runner:
         self._crashes_in_a_row += 1
         for lease, _ in worker.running.values():
             if self._crashes_in_a_row >= MOST_CRASHES_IN_A_ROW:
-                self._fail(lease, f"The worker keeps stopping ({cause}). It may be short of memory.")
+                record(self._library, lease, Setback(f"The worker keeps stopping ({cause}). Is memory short?"))
             else:
                 with suppress(LeaseLost), self._library.catalog.write() as db:
                     ledger.crashed(db, lease, cause)
         self._crashes_in_a_row %= MOST_CRASHES_IN_A_ROW
-
-    def _fail(self, lease: Lease, reason: str) -> None:
-        with suppress(LeaseLost), self._library.catalog.write() as db:
-            ledger.hold(db, lease)
-            ledger.stop(db, lease.job, "failed", reason)
 
     def _kill_stuck_workers(self) -> None:
         deadline = time.monotonic() - BATCH_SECONDS

@@ -3,7 +3,6 @@
 Decoding, hashing and inference all release the GIL, so threads fill the cores with one copy of the weights.
 """
 
-import ctypes
 import json
 import os
 import queue
@@ -12,13 +11,12 @@ import sys
 import threading
 from typing import Any, TextIO
 
-PR_SET_PDEATHSIG = 1
+from sightword_services.runtime.processes import die_with_parent
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the runner decides what Ctrl-C means
-    if sys.platform == "linux":  # die with the runner, even if native code holds the GIL and `_listen` cannot run
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    die_with_parent()
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # whatever a native library prints must not pass for a reply
     messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -46,9 +44,9 @@ def _serve(messages: "queue.SimpleQueue[Any]", replies: TextIO) -> None:
     replying = threading.Lock()
 
     def run(lease: Lease) -> None:
-        error = execute(library, lease)
+        setback = execute(library, lease)
         with replying:
-            print(json.dumps([lease.batch, error]), file=replies)
+            print(json.dumps([lease.batch, setback]), file=replies)
 
     pool = ThreadPoolExecutor(library.encoders.cores)
     while True:

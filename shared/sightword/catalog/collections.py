@@ -1,8 +1,11 @@
 """Collections, and the sequence numbers that order their commits."""
 
+import secrets
+
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from sightword.catalog import litter, tables
 from sightword.catalog.database import Row
 from sightword.catalog.tables import collections
 from sightword.errors import NotFound
@@ -15,13 +18,13 @@ def find(db: Connection, name: str) -> Row | None:
 def named(db: Connection, name: str) -> Row:
     if collection := find(db, name):
         return collection
-    if others := [each.name for each in every(db)]:
-        raise NotFound(f"There is no collection named {name!r}. This library has: {', '.join(others)}.")
-    raise NotFound("This library is empty. Add photos with `sightword ingest FOLDER`.")
+    raise NotFound(f"There is no collection named {name!r} yet. `sightword ingest FOLDER` makes it.")
 
 
 def get(db: Connection, key: int) -> Row:
-    return db.execute(collections.select().where(collections.c.key == key)).one()
+    if collection := db.execute(collections.select().where(collections.c.key == key)).first():
+        return collection
+    raise NotFound("The collection has been deleted.")
 
 
 def every(db: Connection) -> list[Row]:
@@ -32,7 +35,7 @@ def create(db: Connection, name: str, profile: str, maker: str) -> Row | None:
     """The new collection, or None if another process has just made it."""
     try:
         with db.begin_nested():
-            insert = collections.insert().values(name=name, profile=profile, maker=maker)
+            insert = collections.insert().values(name=name, folder=secrets.token_hex(8), profile=profile, maker=maker)
             return db.execute(insert.returning(collections)).one()
     except sql.exc.IntegrityError:
         return None
@@ -41,12 +44,39 @@ def create(db: Connection, name: str, profile: str, maker: str) -> Row | None:
 def next_seq(db: Connection, key: int) -> int:
     """Number this commit. The collection stays locked until it ends, so numbers are in commit order."""
     update = collections.update().where(collections.c.key == key).values(seq=collections.c.seq + 1)
-    return int(db.execute(update.returning(collections.c.seq)).scalar_one())
+    if (seq := db.scalar(update.returning(collections.c.seq))) is None:
+        raise NotFound("The collection has been deleted.")
+    return int(seq)
 
 
-def set_snapshot(db: Connection, key: int, seq: int) -> int:
-    """Point at the snapshot of commit `seq`, unless there is a newer one. Returns the one pointed at."""
-    current = collections.c.snapshot_seq
-    newest = sql.case((current > seq, current), else_=seq)
-    update = collections.update().where(collections.c.key == key).values(snapshot_seq=newest)
-    return int(db.execute(update.returning(current)).scalar_one())
+def set_snapshot(db: Connection, key: int, seq: int) -> int | None:
+    """Point at the snapshot of commit `seq`, unless there is a newer one. Returns the one that is now unused."""
+    lock(db, key)
+    current: int | None = get(db, key).snapshot_seq
+    if current is not None and current >= seq:
+        return seq if current > seq else None
+    db.execute(collections.update().where(collections.c.key == key).values(snapshot_seq=seq))
+    return current
+
+
+def lock(db: Connection, key: int) -> None:
+    """Hold off the collection's other commits, without being one."""
+    db.execute(sql.select(collections.c.key).where(collections.c.key == key).with_for_update(key_share=True))
+
+
+def drop(db: Connection, collection: Row) -> None:
+    """Remove the collection and all that it owns. Its objects are left to the sweep."""
+    t = tables
+    jobs = sql.select(t.jobs.c.key).where(t.jobs.c.collection == collection.key)
+    images = sql.select(t.images.c.key).where(t.images.c.collection == collection.key)
+    db.execute(jobs.order_by(t.jobs.c.key).with_for_update())
+    db.execute(collections.select().where(collections.c.key == collection.key).with_for_update())
+    for table in (t.items, t.batches):
+        db.execute(table.delete().where(table.c.job.in_(jobs)))
+    for table in (t.embeddings, t.verdicts, t.predictions, t.results):
+        db.execute(table.delete().where(table.c.image.in_(images)))
+    for table in (t.requests, t.jobs, t.names, t.images, t.models):
+        db.execute(table.delete().where(table.c.collection == collection.key))
+    db.execute(collections.delete().where(collections.c.key == collection.key))
+    for delay in (0, 3600):  # again later, for what a worker was writing just then
+        litter.add(db, [f"{collection.folder}/"], delay)

@@ -7,19 +7,41 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sql
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from sqlalchemy import Connection
+from sqlalchemy.ext.compiler import compiles
 
 from sightword.catalog.tables import metadata
-from sightword.errors import Conflict, Invalid, Unavailable
+from sightword.errors import Conflict, Invalid, Outage, Unavailable
 from sightword.machine import network_file_system
 
 SCHEMA_VERSION = "0001"
-_SETUP_LOCK = 0x5167_6874  # PostgreSQL's advisory locks are named by number
+_SETUP_LOCK, _UPKEEP_LOCK = 0x5167_6874, 0x5167_6875  # PostgreSQL's advisory locks are named by number
 _version = sql.Table("alembic_version", sql.MetaData(), sql.Column("version_num", sql.String(32), primary_key=True))
+
+_PATIENCE = {"connect_timeout": 5, "tcp_user_timeout": 15_000}
+_MOST_IDLE_MS = 10_000  # a process that freezes inside a transaction must not hold its locks for long
+_DISK_FULL = "53100"
 
 T = TypeVar("T")
 Row = sql.Row[*tuple[Any, ...]]
+
+
+class Now(sql.sql.functions.FunctionElement[float]):
+    """Seconds since 1970 by the database's clock, so that leases hold whatever the machines' clocks say."""
+
+    type = sql.Double()
+    inherit_cache = True
+
+
+@compiles(Now, "sqlite")
+def _sqlite_now(*_: Any, **__: Any) -> str:
+    return "((julianday('now') - 2440587.5) * 86400)"
+
+
+@compiles(Now, "postgresql")
+def _postgresql_now(*_: Any, **__: Any) -> str:
+    return "date_part('epoch', statement_timestamp())"
 
 
 def chunks(values: Iterable[T], size: int = 1000) -> Iterator[list[T]]:
@@ -41,7 +63,7 @@ class Catalog:
             self.engine = _sqlite_engine(self.file)
         elif address.get_backend_name() in ("postgresql", "postgres"):
             address = address.set(drivername="postgresql+psycopg")
-            self.engine = sql.create_engine(address, pool_pre_ping=True, max_overflow=-1)
+            self.engine = sql.create_engine(address, pool_pre_ping=True, max_overflow=-1, connect_args=_PATIENCE)
         else:
             raise Invalid("SIGHTWORD_DATABASE_URL must be a postgresql://… or sqlite:///… address.")
         try:
@@ -52,29 +74,48 @@ class Catalog:
 
     def read(self) -> AbstractContextManager[Connection]:
         """A transaction that sees one moment of the catalog."""
-        if self.file:
-            return self._transaction(sqlite_begin="BEGIN")
-        return self._transaction(isolation_level="REPEATABLE READ")
+        return self._transaction("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "BEGIN")
 
     def write(self) -> AbstractContextManager[Connection]:
         """A transaction that may write. Lock a job before its collection, and both before their rows."""
         # SQLite waits for the write lock at the start, but fails if a transaction asks for it midway.
-        return self._transaction(sqlite_begin="BEGIN IMMEDIATE")
+        return self._transaction(f"SET LOCAL idle_in_transaction_session_timeout = {_MOST_IDLE_MS}", "BEGIN IMMEDIATE")
+
+    @contextmanager
+    def upkeep_turn(self) -> Iterator[bool]:
+        """Whether this process is the one to do the upkeep now. It does not wait for another."""
+        if self.file:
+            try:
+                lock = FileLock(f"{self.file}.upkeep", blocking=False).acquire()
+            except Timeout:
+                lock = None
+            with lock or nullcontext():
+                yield lock is not None
+        else:
+            with self.write() as db:
+                yield bool(db.scalar(sql.select(sql.func.pg_try_advisory_xact_lock(_UPKEEP_LOCK))))
 
     def close(self) -> None:
         self.engine.dispose()
 
     @contextmanager
-    def _transaction(self, **options: Any) -> Iterator[Connection]:
+    def _transaction(self, on_postgresql: str, on_sqlite: str) -> Iterator[Connection]:
         try:
-            with self.engine.connect().execution_options(**options) as db, db.begin():
+            with self.engine.begin() as db:
+                db.exec_driver_sql(on_sqlite if self.file else on_postgresql)
                 yield db
-        except sql.exc.DatabaseError as error:
-            if type(error) not in (sql.exc.OperationalError, sql.exc.DatabaseError):
+        except sql.exc.DBAPIError as error:
+            if (
+                type(error) not in (sql.exc.OperationalError, sql.exc.DatabaseError)
+                and not error.connection_invalidated
+            ):
                 raise
+            cause = str(error.orig).partition("\n")[0]
+            if not self.file and getattr(error.orig, "sqlstate", None) != _DISK_FULL:
+                raise Outage(f"The catalog's database does not answer: {cause}.") from error
+            advice = "Check that it can be written to, and that its disk has room."
             raise Unavailable(
-                f"Cannot use the catalog at {self.file or self.engine.url}: {error.orig}. "
-                "Check that it can be reached and written to, and that its disk has room."
+                f"Cannot use the catalog{f' {self.file}' if self.file else ''}: {cause}. {advice}"
             ) from error
 
     def _set_up(self) -> None:
@@ -111,10 +152,6 @@ def _sqlite_engine(file: Path) -> sql.Engine:
     def configure(connection: Any, _: object) -> None:
         for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"):
             connection.execute(f"PRAGMA {pragma}")
-
-    @sql.event.listens_for(engine, "begin")
-    def begin(db: Connection) -> None:
-        db.exec_driver_sql(db.get_execution_options().get("sqlite_begin", "BEGIN"))
 
     return engine
 

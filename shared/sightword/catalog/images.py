@@ -1,6 +1,5 @@
 """Images and their embeddings. Functions that write take the commit's sequence number."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
@@ -8,10 +7,10 @@ import numpy as np
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from sightword.catalog import collections, litter
 from sightword.catalog.database import Row, chunks
-from sightword.catalog.tables import embeddings, images, litter, names, predictions, results, verdicts
-from sightword.errors import Invalid
-from sightword.schemas import IMAGE_ID
+from sightword.catalog.tables import Key, embeddings, images, names, predictions, results, verdicts
+from sightword.naming import thumbnail_key
 from sightword.vision.arrays import Floats, Integers
 
 LIVE = images.c.state == "live"
@@ -27,20 +26,17 @@ def latest_by_id(db: Connection, collection: int, ids: Collection[str]) -> dict[
     return {row.id: row for row in sorted(db.execute(query), key=lambda row: (row.state == "live", row.seq))}
 
 
-def find(db: Connection, collection: int, reference: str) -> tuple[int, int | None] | None:
-    """The keys of the live image with that id, start of an id or path, and of the name if it is a path."""
-    if re.fullmatch(IMAGE_ID, reference):
-        starts = images.c.id.between(reference.ljust(64, "0"), reference.ljust(64, "f"))
-        keys = db.scalars(sql.select(images.c.key).where(images.c.collection == collection, starts, LIVE)).all()
-        if len(keys) > 1:
-            raise Invalid(f"Several ids start with {reference}. Give more of it.")
-        if keys:
-            return keys[0], None
-    else:
-        named = (names.c.collection == collection, names.c.path == reference, names.c.state != "deleted")
-        if name := db.execute(sql.select(names.c.image, names.c.key).join(images).where(*named, LIVE)).first():
-            return name.image, name.key
-    return None
+def starting_with(db: Connection, collection: int, id: str) -> list[int]:
+    """Up to two live images whose ids start so."""
+    starts = images.c.id.between(id.ljust(64, "0"), id.ljust(64, "f"))
+    return list(db.scalars(sql.select(images.c.key).where(images.c.collection == collection, starts, LIVE).limit(2)))
+
+
+def changed_after(db: Connection, collection: int, seq: int, key: int, limit: int) -> list[Row]:
+    """Images, live or not, in the order of their latest commits."""
+    later = sql.tuple_(images.c.seq, images.c.key) > sql.tuple_(sql.literal(seq, Key), sql.literal(key, Key))
+    query = images.select().where(images.c.collection == collection, later)
+    return list(db.execute(query.order_by(images.c.seq, images.c.key).limit(limit)))
 
 
 def page(db: Connection, collection: int, after_id: str, limit: int) -> list[int]:
@@ -48,15 +44,20 @@ def page(db: Connection, collection: int, after_id: str, limit: int) -> list[int
     return list(db.scalars(query.order_by(images.c.id).limit(limit)))
 
 
-def count(db: Connection, collection: int, *, added_after: int = 0) -> int:
-    recent = (images.c.collection == collection, images.c.added_seq > added_after)
-    return db.execute(sql.select(sql.func.count()).where(*recent, LIVE)).scalar_one()
+def count(db: Connection, collection: int, *, added_after: int = 0, most: int | None = None) -> int:
+    recent = sql.select(images.c.key).where(images.c.collection == collection, images.c.added_seq > added_after, LIVE)
+    return db.execute(sql.select(sql.func.count()).select_from(recent.limit(most).subquery())).scalar_one()
 
 
-def add(db: Connection, seq: int, vector: Floats, **columns: Any) -> Row:
-    image = db.execute(images.insert().returning(images), {"added_seq": seq, "seq": seq, **columns}).one()
-    db.execute(embeddings.insert(), {"image": image.key, "vector": vector.astype("<f2").tobytes()})
-    return image
+def add(db: Connection, seq: int, rows: list[dict[str, Any]], vectors: list[Floats]) -> None:
+    if rows:
+        db.execute(images.insert().values(added_seq=seq, seq=seq), rows)
+        blobs = (vector.astype("<f2").tobytes() for vector in vectors)
+        db.execute(embeddings.insert(), [{"image": r["key"], "vector": b} for r, b in zip(rows, blobs, strict=True)])
+
+
+def set_original(db: Connection, key: int, original: str) -> None:
+    db.execute(images.update().where(images.c.key == key).values(original=original))
 
 
 def touch(db: Connection, seq: int, keys: Iterable[int]) -> None:
@@ -74,23 +75,16 @@ def retire_nameless(db: Connection, seq: int, keys: Iterable[int], *, by_person:
     for some in chunks(keys):
         touch(db, seq, some)
         update = images.update().where(images.c.key.in_(some), LIVE, ~named)
-        ended = db.scalars(update.values(state="deleted" if by_person else "gone").returning(images.c.key)).all()
+        ended = db.execute(update.values(state="deleted" if by_person else "gone").returning(images)).all()
         if ended:
             for table in (embeddings, predictions, results, *[verdicts] * by_person):
-                db.execute(table.delete().where(table.c.image.in_(ended)))
-            db.execute(litter.insert(), [{"image": key} for key in ended])
-        retired.update(ended)
+                db.execute(table.delete().where(table.c.image.in_([image.key for image in ended])))
+            folder = collections.get(db, ended[0].collection).folder
+            litter.add(
+                db, [key for image in ended for key in (thumbnail_key(folder, image.key), image.original) if key]
+            )
+        retired.update(image.key for image in ended)
     return retired
-
-
-def littered(db: Connection, collection: int) -> list[int]:
-    owner = sql.select(images.c.collection).where(images.c.key == litter.c.image).scalar_subquery()
-    return list(db.scalars(sql.select(litter.c.image).where(owner == collection)))
-
-
-def mark_swept(db: Connection, keys: Iterable[int]) -> None:
-    for some in chunks(keys):
-        db.execute(litter.delete().where(litter.c.image.in_(some)))
 
 
 def vectors(db: Connection, keys: Iterable[int]) -> Iterator[tuple[Integers, Floats]]:

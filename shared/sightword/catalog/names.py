@@ -1,40 +1,52 @@
-"""Names: the paths that lead to images, and what each file looked like when it was last read."""
+"""Names: the paths and refs that lead to images, and what each file looked like when it was last read."""
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import sqlalchemy as sql
-from sqlalchemy import ColumnElement, Connection
+from sqlalchemy import Connection
 
+from sightword.catalog import collections, images
 from sightword.catalog.database import Row, chunks
 from sightword.catalog.tables import names
+from sightword.naming import is_bucket
+
+VANISHED = ("missing", "removed")
 
 
-def _under(collection: int, path: str) -> ColumnElement[bool]:
-    folder = path.rstrip(os.sep)
-    inside = sql.and_(names.c.path > folder + os.sep, names.c.path < folder + chr(ord(os.sep) + 1))
-    owned = names.c.collection == collection  # in both arms, so that each can use the index
-    return sql.or_(sql.and_(owned, names.c.path == folder), sql.and_(owned, inside))
-
-
-def at(db: Connection, collection: int, paths: Iterable[str]) -> dict[str, Row]:
+def at(db: Connection, collection: int, wanted: Iterable[str]) -> dict[str, Row]:
     owned = names.select().where(names.c.collection == collection)
-    return {row.path: row for some in chunks(paths) for row in db.execute(owned.where(names.c.path.in_(some)))}
+    return {row.name: row for some in chunks(wanted) for row in db.execute(owned.where(names.c.name.in_(some)))}
 
 
-def under(db: Connection, collection: int, path: str, state: str | None = None) -> Iterator[Row]:
-    """The name at `path`, and all below it."""
-    query = names.select().where(_under(collection, path)).execution_options(yield_per=1000)
-    with db.execute(query.where(names.c.state == state) if state else query) as found:
-        yield from found
+def with_path(db: Connection, collection: int, path: str) -> list[Row]:
+    return list(db.execute(names.select().where(names.c.collection == collection, names.c.path == path)))
 
 
-def of_images(db: Connection, images: Iterable[int]) -> dict[int, list[Row]]:
+def page_under(db: Connection, collection: int, root: str, after: str | None, states: Iterable[str] = ()) -> list[Row]:
+    """The name `root` and those below it, in order, a thousand at a time."""
+    separator = "/" if is_bucket(root) else os.sep
+    folder = root.rstrip(separator)
+    query = names.select().where(names.c.collection == collection, *([names.c.state.in_(states)] if states else []))
+    itself = db.execute(query.where(names.c.name == folder)).all() if after is None else []
+    start = folder + separator if after in (None, folder) else after
+    inside = query.where(names.c.name > start, names.c.name < folder + chr(ord(separator) + 1))
+    return [*itself, *db.execute(inside.order_by(names.c.name).limit(1000))]
+
+
+def under(db: Connection, collection: int, root: str, states: Iterable[str] = ()) -> Iterator[Row]:
+    after = None
+    while page := page_under(db, collection, root, after, states):
+        yield from page
+        after = page[-1].name
+
+
+def of_images(db: Connection, keys: Iterable[int]) -> dict[int, list[Row]]:
     """Each image's names, oldest first, without those that a person deleted."""
     found = defaultdict(list)
-    for some in chunks(images):
+    for some in chunks(keys):
         query = names.select().where(names.c.image.in_(some), names.c.state != "deleted")
         for name in db.execute(query.order_by(names.c.key)):
             found[name.image].append(name)
@@ -42,7 +54,7 @@ def of_images(db: Connection, images: Iterable[int]) -> dict[int, list[Row]]:
 
 
 def count_missing(db: Connection, collection: int) -> int:
-    missing = (names.c.collection == collection, names.c.state == "missing")
+    missing = (names.c.collection == collection, names.c.state.in_(VANISHED))
     return db.execute(sql.select(sql.func.count()).where(*missing)).scalar_one()
 
 
@@ -62,19 +74,19 @@ def mark_deleted(db: Connection, keys: Iterable[int]) -> None:
     update(db, {key: {"state": "deleted"} for key in keys})
 
 
-def set_presence(db: Connection, keys: Iterable[int], state: str) -> None:
-    """Mark names present or missing, except any that a person has deleted in the meantime."""
-    for some in chunks(keys):
-        db.execute(names.update().where(names.c.key.in_(some), names.c.state != "deleted").values(state=state))
+def set_presence(db: Connection, collection: int, states: Mapping[Row, str]) -> None:
+    """Commit what has become of names' files. A name that a person has deleted stays so."""
+    changed = {name: state for name, state in states.items() if name.state not in (state, "deleted")}
+    if changed:
+        images.touch(db, collections.next_seq(db, collection), {name.image for name in changed if name.image})
+        statement = names.update().where(names.c.key == sql.bindparam("which"), names.c.state != "deleted")
+        db.execute(statement, [{"which": name.key, "state": state} for name, state in changed.items()])
 
 
-def remove_unchanged(db: Connection, collection: int, stale: list[Row]) -> set[int]:
-    """Remove names that were read in an earlier transaction, unless another has since given them new bytes
-    or deleted them. Returns the images that lost a name."""
-    now = at(db, collection, (name.path for name in stale))
-    same = [n for n in stale if n.path in now and now[n.path].image == n.image and now[n.path].state != "deleted"]
-    remove(db, (name.key for name in same))
-    return {name.image for name in same if name.image}
+def unchanged(db: Connection, collection: int, stale: list[Row]) -> list[Row]:
+    """Those of the names, read in an earlier transaction, that no other has changed since."""
+    now = at(db, collection, (name.name for name in stale))
+    return [name for name in stale if now.get(name.name) == name]
 
 
 def remove(db: Connection, keys: Iterable[int]) -> None:

@@ -4,12 +4,17 @@ from sqlalchemy import Connection
 
 from sightword.catalog import images, models, names, tags
 from sightword.catalog.database import Row, chunks
-from sightword.schemas import Hit, Image
+from sightword.schemas import Change, Hit, Image, Removal
 
 
 def _paths(named: list[Row]) -> tuple[list[str], list[str]]:
-    missing = [name.path for name in named if name.state == "missing"]
-    return [name.path for name in named if name.state == "present"] or missing, missing
+    missing = [name.path for name in named if name.state != "present"]
+    paths = [name.path for name in named if name.state == "present"] or missing
+    return list(dict.fromkeys(paths)), missing
+
+
+def _refs(named: list[Row]) -> list[str]:
+    return [name.ref for name in named if name.ref]
 
 
 def describe(db: Connection, collection: int, keys: list[int]) -> list[Image]:
@@ -25,6 +30,7 @@ def describe(db: Connection, collection: int, keys: list[int]) -> list[Image]:
                     id=rows[key].id,
                     paths=paths,
                     missing=missing,
+                    refs=_refs(named[key]),
                     width=rows[key].width,
                     height=rows[key].height,
                     pending=key in pending,
@@ -41,5 +47,19 @@ def hits(db: Connection, ranked: list[tuple[int, float]]) -> list[Hit]:
     found = []
     for key, score in ranked:
         paths, missing = _paths(named[key])
-        found.append(Hit(id=rows[key].id, path=paths[0], paths=paths, missing=paths == missing, score=score))
+        found.append(
+            Hit(
+                id=rows[key].id,
+                path=paths[0],
+                paths=paths,
+                refs=_refs(named[key]),
+                missing=paths == missing,
+                score=score,
+            )
+        )
     return found
+
+
+def changes(db: Connection, collection: int, rows: list[Row]) -> list[Change | Removal]:
+    live = iter(describe(db, collection, [row.key for row in rows if row.state == "live"]))
+    return [Change(**dict(next(live))) if row.state == "live" else Removal(id=row.id) for row in rows]

@@ -51,6 +51,7 @@ collections = Table(
     metadata,
     Column("key", Key, primary_key=True),
     _required("name", Text, unique=True),
+    _required("folder", Text),  # of its objects; random, so that no other library's can be mistaken for them
     _required("profile", Text),
     _required("maker", Text),  # of its embeddings: weights, input size and preprocessing
     _required("seq", BigInteger, default=0),  # of its latest commit
@@ -67,12 +68,13 @@ images = Table(
     _required("width", Integer),
     _required("height", Integer),
     _required("signature", LargeBinary),
+    Column("original", Text),  # the object that holds its bytes, if they were uploaded or copied
     # live; gone, having lost its last name; or deleted, by a person, which keeps it out of later scans
     _required("state", Text, default="live"),
     _required("added_seq", BigInteger),
     _required("seq", BigInteger),  # of the latest commit that changed it
     Index("images_by_id", "collection", "id"),
-    Index("images_by_seq", "collection", "seq"),
+    Index("images_by_seq", "collection", "seq", "key"),
     Index("images_by_added_seq", "collection", "added_seq"),
     Index(
         "images_live_once",
@@ -90,23 +92,34 @@ embeddings = Table(
     _required("vector", LargeBinary),  # little-endian float16
 )
 
-# Objects of images that are no longer live, waiting for the sweep.
-litter = Table("litter", metadata, _owner("image", "images", primary_key=True))
+# Objects to be removed once they are due. A key that ends in "/" stands for all below it.
+litter = Table("litter", metadata, _required("object", Text, index=True), _required("due", Double, index=True))
+
+
+def _file_columns() -> list[Column[Any]]:
+    """What an item hands on to the name that it becomes."""
+    return [
+        _required("kind", Text),  # of place: file, on this machine; object, in a source bucket; or upload
+        _required("path", FileName),  # as users see it
+        Column("ref", Text),
+        *(Column(name, BigInteger) for name in ("size", "modified_ns", "changed_ns", "inode")),
+        Column("volume_depth", Integer),
+    ]
+
 
 names = Table(
     "names",
     metadata,
     Column("key", Key, primary_key=True),
     _owner("collection", "collections"),
-    _required("path", FileName),
+    _required("name", FileName),  # what makes it unique; see sightword.naming
+    *_file_columns(),
     _owner("image", "images", nullable=True, index=True),  # none for a file that is not an image
-    _required("state", Text),  # present, missing, or deleted by a person
-    _required("size", BigInteger),
-    _required("modified_ns", BigInteger),
-    _required("changed_ns", BigInteger),
-    _required("inode", BigInteger),
-    Column("volume_depth", Integer),
-    UniqueConstraint("collection", "path"),
+    _required("item", Key),  # that last set it
+    # present; missing, perhaps only out of reach; removed, for certain; or deleted, by a person
+    _required("state", Text),
+    UniqueConstraint("collection", "name"),
+    Index("names_by_path", "collection", "path"),
     sqlite_autoincrement=True,
 )
 
@@ -166,8 +179,12 @@ jobs = Table(
     _required("request", JSON),
     _required("state", Text, index=True),
     _required("phase", Text),
-    _required("owner", Text),  # the process that waits for it; see runtime.owners
-    Column("error", Text),
+    Column("owner", Text),  # the command that it lives and dies with, if any; see runtime.owners
+    _required("uploading", Boolean, default=False),  # its client has yet to say that all is sent
+    Column("error", FileName),
+    Column("outage", Text),  # what holds it up at present
+    Column("outage_since", Double),
+    _required("described", BigInteger, default=0),  # new images whose features are committed
     *(_required(counter, BigInteger, default=0) for counter in COUNTERS),
     _required("unread", JSON),  # the counts of files that needed no reading, and so have no item
     _required("listed", Boolean, default=False),
@@ -176,6 +193,7 @@ jobs = Table(
     Column("started_at", Double),
     _required("read", BigInteger, default=0),  # files read since started_at
     Column("finished_at", Double),
+    Index("jobs_by_collection", "collection", "key"),
     sqlite_autoincrement=True,
 )
 
@@ -185,11 +203,14 @@ batches = Table(
     Column("key", Key, primary_key=True),
     _owner("job", "jobs"),
     _required("stage", Text),
+    _required("role", Text),
     _required("rank", Integer),
+    _required("due", Double, default=0),
+    Column("expires", Double, index=True),  # none under a local runner, which sees its workers die
     _required("leased", Boolean, default=False),
     _required("attempt", Integer, default=0),
     _required("crashes", Integer, default=0),
-    Index("batches_in_turn", "job", "leased", "rank", "key"),
+    Index("batches_in_turn", "job", "role", "leased", "rank", "key"),
     sqlite_autoincrement=True,
 )
 
@@ -199,13 +220,47 @@ items = Table(
     Column("key", Key, primary_key=True),
     _owner("job", "jobs"),
     Column("batch", Key, index=True),  # the one that it waits in
-    _required("path", FileName),
-    Column("volume_depth", Integer),
-    _required("named", Boolean, default=False),  # a source itself, not found in a folder
+    Column("name", FileName),  # none for an upload that has only its bytes to tell it apart
+    *_file_columns(),
+    _required("named", Boolean),  # asked for by itself, not found in a folder
+    Column("object", Text),  # that holds its bytes, until it is settled
+    Column("unpacked", BigInteger),  # for an archive, how many of its entries have become items
     Column("outcome", Text),
-    Column("reason", Text),
+    Column("reason", FileName),
     Column("image", Key),
-    UniqueConstraint("job", "path"),
+    Index("items_in_order", "job", "key"),
+    Index("items_by_name", "job", "name"),
     Index("items_by_outcome", "job", "outcome", "key"),
     sqlite_autoincrement=True,
+)
+
+# Requests that came with an Idempotency-Key.
+requests = Table(
+    "requests",
+    metadata,
+    _owner("collection", "collections", primary_key=True),
+    Column("token", Text, primary_key=True),
+    _required("fingerprint", Text),
+    _owner("job", "jobs"),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("role", Text),
+    _required("slots", Integer),
+    _required("expires", Double),
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("digest", Text, unique=True),  # SHA-256 of the secret
+    _required("name", Text),
+    _required("scope", Text),
+    Column("collections", JSON(none_as_null=True)),  # none for all
+    _required("created_at", Double),
+    _required("revoked", Boolean, default=False),
 )

@@ -6,9 +6,9 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from sightword.catalog import collections, images, jobs, models, names
+from sightword.catalog import collections, images, jobs, ledger, models, names, workers
 from sightword.catalog.database import SCHEMA_VERSION
-from sightword.errors import SightwordError, Unavailable
+from sightword.errors import SightwordError, Unavailable, describe
 from sightword.library import Library
 from sightword.models import weights
 from sightword.schemas import Check
@@ -17,10 +17,13 @@ LEAST_FREE_BYTES = 500_000_000
 
 
 def diagnose(library: Library) -> list[Check]:
+    is_shared = library.settings.s3_url and not library.catalog.file
     checks = [
-        _run("library", lambda: _folder(library.settings.home, "SIGHTWORD_HOME")),
+        *([] if is_shared else [_run("library", lambda: _folder(library.settings.home, "SIGHTWORD_HOME"))]),
         _run("cache", lambda: _folder(library.settings.cache, "SIGHTWORD_CACHE")),
         _run("catalog", lambda: _catalog(library)),
+        _run("objects", lambda: _objects(library)),
+        *([_run("workers", lambda: _workers(library))] if library.settings.broker_url else []),
         _run("weights", lambda: _weights(library)),
     ]
     if all(check.ok for check in checks) and weights.find(library.settings.weights):
@@ -34,8 +37,8 @@ def diagnose(library: Library) -> list[Check]:
 def _run(name: str, check: Callable[[], str]) -> Check:
     try:
         return Check(name=name, ok=True, detail=check())
-    except SightwordError as error:
-        return Check(name=name, ok=False, detail=str(error))
+    except (SightwordError, OSError) as error:
+        return Check(name=name, ok=False, detail=describe(error))
 
 
 def _folder(folder: Path, setting: str) -> str:
@@ -55,7 +58,21 @@ def _catalog(library: Library) -> str:
         verdict = db.exec_driver_sql("PRAGMA quick_check(1)").scalar() if library.catalog.file else "ok"
         if verdict != "ok":
             raise Unavailable(f"{library.catalog.file} is damaged ({verdict}). Restore it from a backup.")
-        return f"{db.dialect.name}, version {SCHEMA_VERSION}, with {len(jobs.unfinished(db))} jobs running"
+        return f"{db.dialect.name}, version {SCHEMA_VERSION}, with {jobs.count_unfinished(db)} jobs running"
+
+
+def _objects(library: Library) -> str:
+    library.objects.prepare()
+    settings = library.settings
+    return f"bucket {settings.s3_bucket} at {settings.s3_url}" if settings.s3_url else "in the library's folder"
+
+
+def _workers(library: Library) -> str:
+    with library.catalog.read() as db:
+        slots, needed = workers.slots(db), ledger.batches_by_role(db)
+    if absent := [role for role in ledger.ROLES if role in needed and role not in slots]:
+        raise Unavailable(f"Work is waiting, and no {absent[0]} worker runs. Start `sightword worker {absent[0]}`.")
+    return "slots: " + ", ".join(f"{role} {slots.get(role, 0)}" for role in ledger.ROLES)
 
 
 def _weights(library: Library) -> str:

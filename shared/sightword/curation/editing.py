@@ -1,43 +1,12 @@
-"""Showing, tagging and deleting images. Each call changes all that it names, or nothing."""
+"""Tagging and deleting. Each call changes all that it names, or nothing."""
 
-from collections.abc import Iterator
+from contextlib import suppress
 
 from sightword.catalog import collections, images, names, records, tags
-from sightword.errors import Invalid
-from sightword.library import Library, resolve
-from sightword.schemas import Deletion, Image, TagRequest
-from sightword.storage.objects import thumbnail_key
-
-
-def show(library: Library, collection_name: str, references: list[str]) -> list[Image]:
-    with library.catalog.read() as db:
-        collection = collections.named(db, collection_name).key
-        return records.describe(db, collection, [resolve(db, collection, each)[0] for each in references])
-
-
-def thumbnail(library: Library, collection_name: str, reference: str) -> bytes:
-    with library.catalog.read() as db:
-        collection = collections.named(db, collection_name).key
-        key = thumbnail_key(collection, resolve(db, collection, reference)[0])
-    return library.objects.local_path(key).read_bytes()
-
-
-def export(library: Library, collection_name: str) -> Iterator[list[Image]]:
-    """Every image, in pages ordered by id. An unknown collection raises at once, not at the first page."""
-    with library.catalog.read() as db:
-        collection = collections.named(db, collection_name).key
-
-    def pages() -> Iterator[list[Image]]:
-        after = ""
-        while True:
-            with library.catalog.read() as db:
-                page = records.describe(db, collection, images.page(db, collection, after, 1000))
-            if not page:
-                return
-            yield page
-            after = page[-1].id
-
-    return pages()
+from sightword.errors import Invalid, Outage
+from sightword.library import Library
+from sightword.lookup import resolve
+from sightword.schemas import Deletion, Image, Reference, TagRequest
 
 
 def tag(library: Library, collection_name: str, request: TagRequest) -> list[Image]:
@@ -55,22 +24,36 @@ def tag(library: Library, collection_name: str, request: TagRequest) -> list[Ima
         return records.describe(db, collection, keys)
 
 
-def delete(library: Library, collection_name: str, references: list[str]) -> list[Deletion]:
-    """An id removes the image. A path removes that name, and the image goes with its last one."""
+def delete(library: Library, collection_name: str, references: list[Reference]) -> list[Deletion]:
+    """An id removes the image. A path or a ref removes that name, and the image goes with its last one."""
     with library.catalog.write() as db:
         collection = collections.named(db, collection_name).key
         seq = collections.next_seq(db, collection)
-        chosen = dict.fromkeys(resolve(db, collection, each) for each in references)
+        chosen = [resolve(db, collection, each) for each in references]
+        whole, called = {image for image, keys in chosen if not keys}, {key for _, keys in chosen for key in keys}
         named = names.of_images(db, dict.fromkeys(image for image, _ in chosen))
-        removed = {
-            image: [name for name in rows if (image, None) in chosen or (image, name.key) in chosen]
-            for image, rows in named.items()
-        }
+        removed = {image: [n for n in rows if image in whole or n.key in called] for image, rows in named.items()}
         names.mark_deleted(db, (name.key for rows in removed.values() for name in rows))
         retired = images.retire_nameless(db, seq, removed, by_person=True)
         rows = images.get(db, removed)
-    library.sweep(collection)
+    _sweep(library)
     return [
-        Deletion(id=rows[image].id, paths=[name.path for name in gone], deleted=image in retired)
+        Deletion(
+            id=rows[image].id,
+            paths=[name.path for name in gone],
+            refs=[name.ref for name in gone if name.ref],
+            deleted=image in retired,
+        )
         for image, gone in removed.items()
     ]
+
+
+def delete_collection(library: Library, collection_name: str) -> None:
+    with library.catalog.write() as db:
+        collections.drop(db, collections.named(db, collection_name))
+    _sweep(library)
+
+
+def _sweep(library: Library) -> None:
+    with suppress(Outage):  # the deletion stands, and the upkeep sweeps later
+        library.sweep()

@@ -5,10 +5,10 @@ import io
 import os
 import stat
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, cast
+from typing import Any, BinaryIO, Literal, NamedTuple, cast
 
 from sightword.images.formats import NotAnImage
 
@@ -59,6 +59,31 @@ class Found:
     problem: str | None = None
     volume_depth: int | None = None  # how many levels below its mount point the file lies
     named: bool = False  # a source itself
+    inode: int | None = None
+    ref: str | None = None
+
+
+def needs_reading(file: Found, name: Any) -> bool:
+    """Whether a file differs from what the catalog has under its name, or a person wants it back."""
+    if name is None or (name.state == "deleted" and file.named):
+        return True
+    return (file.path, file.stamp) != (name.path, Stamp(name.size, name.modified_ns, name.changed_ns))
+
+
+def unread_counts(name: Any) -> list[str]:
+    """The job's counters that an unchanged file adds to. Clutter has no name."""
+    is_image = name is not None and name.image is not None
+    return ["total", "duplicate" if is_image else "skipped", *["excluded"] * (is_image and name.state == "deleted")]
+
+
+def is_clutter(parts: Sequence[str]) -> bool:
+    """Whether a relative path is of what systems and tools leave behind."""
+    *folders, name = parts
+    return any(map(_is_clutter_folder, folders)) or name.startswith("._") or name in _CLUTTER_FILES
+
+
+def _is_clutter_folder(name: str) -> bool:
+    return name.startswith(".") or name in _CLUTTER_FOLDERS
 
 
 def open_regular(path: str) -> BinaryIO:
@@ -85,11 +110,11 @@ def walk(sources: Iterable[str], avoid: Collection[Path] = ()) -> Iterator[Found
     while entrances:
         top = entrances.popleft()
         if not os.path.isdir(top):
-            yield _examine(top, None, named=True)
+            yield examine(top, None, named=True)
             continue
         stack = [(top, os.path.realpath(top), False)]
         while stack:
-            folder, real, is_clutter = stack.pop()
+            folder, real, in_clutter = stack.pop()
             if real in visited or real in avoided:
                 continue
             visited.add(real)
@@ -98,11 +123,11 @@ def walk(sources: Iterable[str], avoid: Collection[Path] = ()) -> Iterator[Found
                     entries = sorted(listing, key=lambda entry: entry.name)
                 depth = volume_depth(os.path.join(folder, "file"))
             except OSError as error:
-                yield Found(folder, problem=None if is_clutter else f"cannot list the folder: {error.strerror}")
+                yield Found(folder, problem=None if in_clutter else f"cannot list the folder: {error.strerror}")
                 continue
             below = []
             for entry in entries:
-                hidden = is_clutter or entry.name.startswith(".") or entry.name in _CLUTTER_FOLDERS
+                hidden = in_clutter or _is_clutter_folder(entry.name)
                 if entry.path in sources or os.path.join(real, entry.name) in avoided:
                     continue
                 if entry.is_dir(follow_symlinks=False):
@@ -111,18 +136,18 @@ def walk(sources: Iterable[str], avoid: Collection[Path] = ()) -> Iterator[Found
                     # A link that leads back up would bring in everything beside the source.
                     if not hidden and not Path(real).is_relative_to(os.path.realpath(entry.path)):
                         entrances.append(entry.path)
-                elif is_clutter or entry.name.startswith("._") or entry.name in _CLUTTER_FILES:
+                elif in_clutter or is_clutter([entry.name]):
                     yield Found(entry.path)
                 else:
-                    yield _examine(entry.path, depth, named=False)
+                    yield examine(entry.path, depth, named=False)
             stack.extend(reversed(below))
 
 
-def _examine(path: str, depth: int | None, *, named: bool) -> Found:
+def examine(path: str, depth: int | None, *, named: bool) -> Found:
     try:
         status = os.stat(path)
         stamp = Stamp.of(status) if stat.S_ISREG(status.st_mode) else None
-        return Found(path, stamp, volume_depth=depth or volume_depth(path), named=named)
+        return Found(path, stamp, volume_depth=depth or volume_depth(path), named=named, inode=inode(status))
     except OSError as error:
         is_dead_link = os.path.islink(path) and not isinstance(error, PermissionError)
         return Found(path, problem=None if is_dead_link else f"cannot read the file: {error.strerror}")
@@ -134,7 +159,10 @@ class Absences:
     def __init__(self) -> None:
         self._holds_files: dict[Path, bool] = {}
 
-    def is_removed(self, path: str, depth: int | None) -> bool:
+    def state(self, path: str, depth: int | None) -> Literal["present", "missing", "removed"]:
+        return "present" if os.path.isfile(path) else "removed" if self._is_removed(path, depth) else "missing"
+
+    def _is_removed(self, path: str, depth: int | None) -> bool:
         folders = Path(path).parents
         try:
             if depth and depth <= len(folders) and not _is_volume(folders[depth - 1]):

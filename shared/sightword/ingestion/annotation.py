@@ -1,25 +1,31 @@
 """The annotation stage: apply the active models to stored features."""
 
-from sightword.catalog import collections, images, jobs, ledger, models
+from sightword.catalog import collections, images, items, jobs, ledger, models
 from sightword.catalog.database import Row, chunks
 from sightword.catalog.ledger import Lease
 from sightword.library import Library
 
 Labels = dict[int, list[tuple[str, float]]]
+SNAPSHOT_EVERY = 20_000  # images of one job, so that searches stay quick during a long ingest
 
 
 def run(library: Library, lease: Lease) -> None:
-    """Annotate the batch's images. A batch without items takes whatever is outstanding in the collection."""
+    """Annotate the batch's images. A batch without items takes up what other jobs have left outstanding."""
     with library.catalog.read() as db:
-        collection = collections.get(db, jobs.get(db, lease.job).collection)
-        items = jobs.items_in(db, lease.batch)
-        work = models.outstanding(db, collection.key, [item.image for item in items] or None)
+        job = jobs.get(db, lease.job)
+        collection = collections.get(db, job.collection)
+        held = items.in_batch(db, lease.batch)
+        if held or not job.request["sources"]:
+            among = [item.image for item in held] or items.images_read(db, job.key, "duplicate")
+            work = [each for some in chunks(among) for each in models.outstanding(db, collection.key, some)]
+        else:
+            work = models.outstanding(db, collection.key)
 
     *earlier, last = list(chunks(sorted({each.image for each in work}))) or [[]]
     for keys in (*earlier, last):
         labels = _label(library, collection, keys)
         with library.catalog.write() as db:
-            ledger.hold(db, lease)
+            job = ledger.hold(db, lease)
             if labels:
                 seq = collections.next_seq(db, collection.key)
                 # Asked again under the lock: an image may have been deleted, or annotated by another job.
@@ -28,7 +34,9 @@ def run(library: Library, lease: Lease) -> None:
                     models.record(db, model, {each.image: labels[each.image] for each in still if each.model == model})
                 images.touch(db, seq, {each.image for each in still})
             if keys is last:
-                jobs.settle(db, lease.job, {item.key: ("done", item.image, None) for item in items})
+                items.settle(db, job.key, {item: items.Outcome("done", item.image) for item in held})
+                if (job.done + len(held)) // SNAPSHOT_EVERY > job.done // SNAPSHOT_EVERY:
+                    ledger.enqueue(db, job.key, "indexing")
                 ledger.finish(db, lease)
 
 

@@ -1,91 +1,124 @@
-"""The listing stage: walk a job's sources, and cut the files that need reading into batches."""
+"""The listing stage: go through a job's folders, prefixes and manifests, and batch the files that need reading."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 from sqlalchemy import Connection
 
-from sightword.catalog import collections, images, jobs, ledger, names
+from sightword import naming
+from sightword.catalog import items, jobs, ledger, names
 from sightword.catalog.database import Row, chunks
 from sightword.catalog.ledger import Lease
-from sightword.images.folders import Found, Stamp, walk
+from sightword.errors import Forbidden
+from sightword.images.archives import is_archive
+from sightword.images.buckets import is_manifest
+from sightword.images.folders import Absences, Found, needs_reading, unread_counts, walk
 from sightword.library import Library
 
-BATCH_SIZE = 16
+
+def listed_sources(request: dict[str, Any]) -> list[str]:
+    """Those that a worker goes through. A client on another host goes through its own files."""
+    return [source for source in request["sources"] if naming.is_bucket(source) or not request.get("host")]
 
 
 def run(library: Library, lease: Lease) -> None:
     """Safe to run again after a crash: files with an item are passed over, and the rest are counted anew."""
-    with library.catalog.write() as db:
-        job = ledger.hold(db, lease)
-        jobs.count(db, job.key, {counter: -count for counter, count in job.unread.items()})
-        jobs.update(db, job.key, unread={})
-
-    seen: set[int] = set()
-    for files in chunks(walk(job.request["sources"], avoid=library.own_paths())):
-        with library.catalog.write() as db:
-            _sort_out(db, ledger.hold(db, lease), files, seen)
-
     with library.catalog.read() as db:
-        known = (
-            name for source in job.request["sources"] for name in names.under(db, job.collection, source, "present")
+        job = jobs.get(db, lease.job)
+    sources = listed_sources(job.request)
+    local = [source for source in sources if not naming.is_bucket(source)]
+    walks = [(local, walk(local, avoid=library.own_paths()))] if local else []
+    for source in (source for source in sources if naming.is_bucket(source)):
+        walks.append(
+            ([], _manifest(library, job, source)) if is_manifest(source) else ([source], library.buckets.walk(source))
         )
-        unseen = [name for name in known if name.key not in seen]
-    vanished = [name for name in unseen if not os.path.isfile(name.path)]
+
+    unread: Counter[str] = Counter()
+    for roots, found in walks:
+        seen: set[int] = set()
+        is_empty = True
+        for files in chunks(found):
+            is_empty = is_empty and not any(file.stamp for file in files)
+            with library.catalog.write() as db:
+                job = ledger.hold(db, lease)
+                _sort_out(db, job, files, seen, unread)
+                if local:
+                    jobs.set_unread(db, job, unread)
+        _mark_unseen(library, lease, job, roots, seen, is_empty)
     with library.catalog.write() as db:
         ledger.hold(db, lease)
-        set_presence(db, job.collection, vanished, "missing")
-        jobs.update(db, job.key, listed=True)
         ledger.finish(db, lease)
 
 
-def set_presence(db: Connection, collection: int, named: list[Row], state: str) -> None:
-    if named:
-        images.touch(db, collections.next_seq(db, collection), {name.image for name in named if name.image})
-        names.set_presence(db, (name.key for name in named), state)
+def _name(file: Found) -> str:
+    if file.problem:  # several bad rows of a manifest may have one path
+        return f"{file.path}: {file.problem}"[-500:]
+    return naming.for_ref(file.ref) if file.ref else file.path
 
 
-def _sort_out(db: Connection, job: Row, files: list[Found], seen: set[int]) -> None:
-    paths = [file.path for file in files]
-    known = names.at(db, job.collection, paths)
+def _manifest(library: Library, job: Row, source: str) -> Iterator[Found]:
+    """Only the objects of known names are looked at, to see whether they have changed."""
+
+    def examine(file: Found, is_known: bool) -> Found:
+        try:
+            library.buckets.locate(file.path)
+            return replace(file, stamp=library.buckets.stamp(file.path)) if is_known else file
+        except Forbidden as error:
+            return replace(file, problem=str(error))
+        except OSError:  # the features stage gives the reason
+            return file
+
+    refs: set[int] = set()
+    for files in chunks(library.buckets.manifest(source)):
+        for place, file in enumerate(files):
+            if file.ref and hash(file.ref) in refs:
+                files[place] = replace(file, ref=None, problem=f"an earlier row of the manifest has the ref {file.ref}")
+            refs.add(hash(file.ref))
+        with library.catalog.read() as db:
+            known = names.at(db, job.collection, map(_name, files))
+        yield from library.side_by_side(lambda file: examine(file, _name(file) in known), files)  # noqa: B023
+
+
+def _sort_out(db: Connection, job: Row, files: list[Found], seen: set[int], unread: Counter[str]) -> None:
+    by_name = {_name(file): file for file in files}
+    known = names.at(db, job.collection, by_name)
     seen.update(name.key for name in known.values())
-    already_listed = jobs.paths_with_items(db, job.key, paths)
-    unread: Counter[str] = Counter()
-    to_read, failed, returned = [], [], []
-    for file in files:
-        name = known.get(file.path)
-        if file.path in already_listed:
-            continue
+    already_listed = items.names_taken(db, job.key, by_name)
+    rows: list[dict[str, Any]] = []
+    present: dict[Row, str] = {}
+    for key, file in ((key, file) for key, file in by_name.items() if key not in already_listed):
+        name = known.get(key) if file.stamp else None
+        kind = "object" if naming.is_bucket(file.path) else "file"
+        row = {"kind": kind, "name": key, "path": file.path, "ref": file.ref, "named": file.named}
         if file.problem:
-            failed.append({"path": file.path, "outcome": "failed", "reason": file.problem})
-        elif file.stamp is None:
-            unread.update(["total", "skipped"])
-        elif name is None or _needs_reading(file, name):
-            to_read.append({"path": file.path, "volume_depth": file.volume_depth, "named": file.named})
+            rows.append(row | {"outcome": "failed", "reason": file.problem})
+        elif file.named and is_archive(file.path):
+            rows.append(row | {"unpacked": 0})
+        elif file.stamp and needs_reading(file, name):
+            rows.append(row | {"volume_depth": file.volume_depth})
         else:
-            unread.update(["total", "duplicate" if name.image else "skipped"])
-            unread["excluded"] += name.state == "deleted"
-            if name.state == "missing":
-                returned.append(name)
-
-    set_presence(db, job.collection, returned, "present")
-    jobs.add_items(db, job.key, failed)
-    for start, end in batch_bounds(len(to_read)):
-        jobs.add_items(db, job.key, to_read[start:end], ledger.enqueue(db, job.key, "features"))
-    jobs.count(db, job.key, unread + Counter(total=len(to_read) + len(failed), failed=len(failed)))
-    jobs.update(db, job.key, unread=unread + Counter(job.unread))
-
-
-def _needs_reading(file: Found, name: Row) -> bool:
-    restores = name.state == "deleted" and file.named
-    return restores or file.stamp != Stamp(name.size, name.modified_ns, name.changed_ns)
+            present |= {name: "present"} if name else {}
+            _, outcome, *excluded = counters = unread_counts(name)
+            if kind == "file":  # a nightly scan of a large folder would fill the catalog with these
+                unread.update(counters)
+            else:
+                image = None if excluded or not name else name.image
+                reason = "a person deleted it" if excluded else "unchanged" if image else "not an image"
+                rows.append(row | {"outcome": outcome, "image": image, "reason": reason})
+                jobs.count(db, job.key, Counter(excluded))
+    names.set_presence(db, job.collection, present)
+    ledger.add_items(db, job.key, rows)
 
 
-def batch_bounds(count: int) -> Iterator[tuple[int, int]]:
-    """Batches shrink towards the end, so that the cores finish together. Sizes are even, as the encoder's is."""
-    start = 0
-    while start < count:
-        size = max(2, min(BATCH_SIZE, (count - start) // 8 * 2))
-        yield start, min(start + size, count)
-        start += size
+def _mark_unseen(library: Library, lease: Lease, job: Row, roots: list[str], seen: set[int], is_empty: bool) -> None:
+    with library.catalog.read() as db:
+        unseen = [name for root in roots for name in names.under(db, job.collection, root) if name.key not in seen]
+    absences = Absences()
+    in_bucket = "missing" if is_empty else "removed"
+    states = {n: absences.state(n.path, n.volume_depth) if n.kind == "file" else in_bucket for n in unseen}
+    for some in chunks(states):
+        with library.catalog.write() as db:
+            ledger.hold(db, lease)
+            names.set_presence(db, job.collection, {name: states[name] for name in some})

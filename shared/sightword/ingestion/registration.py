@@ -1,53 +1,27 @@
 """Entering what was read into the catalog: new images, new names for known ones, and names with new bytes."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from sightword.catalog import collections, images, jobs, ledger, names, tags
+from sightword.catalog import collections, images, items, jobs, ledger, litter, names, tags
 from sightword.catalog.database import Row
-from sightword.images.folders import Stamp
-from sightword.images.formats import BadImage, NotAnImage
+from sightword.catalog.items import Outcome
+from sightword.ingestion.reading import Reading
 from sightword.vision.arrays import Floats
 from sightword.vision.features.signature import same_picture
 
 
-class Features(NamedTuple):
+class _NewImage(NamedTuple):
+    key: int
+    id: str
     width: int
     height: int
     signature: bytes
-    vector: Floats
-
-
-@dataclass
-class Reading:
-    """What is known so far of one item's file."""
-
-    item: Row
-    stamp: Stamp | None = None
-    inode: int = 0
-    id: str | None = None
-    features: Features | None = None
-    problem: tuple[str, str] | None = None  # the outcome and its reason
-
-    @contextmanager
-    def noting_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except BadImage as error:
-            self.problem = ("skipped" if isinstance(error, NotAnImage) else "failed", str(error))
-        except OSError as error:
-            self.problem = ("failed", f"cannot read the file: {error.strerror}")
-
-    def needs_features(self, known: dict[str, Row]) -> bool:
-        if self.id is None:
-            return False
-        image = known.get(self.id)
-        return image is None or image.state == "gone" or (image.state == "deleted" and self.item.named)
+    original: str | None
+    collection: int
+    state: str = "live"
 
 
 def register(db: Connection, job: int, collection: int, readings: list[Reading]) -> set[int]:
@@ -55,100 +29,116 @@ def register(db: Connection, job: int, collection: int, readings: list[Reading])
     commit = _Commit(db, collection, readings)
     for reading in readings:
         commit.enter(reading)
+
+    images.add(db, commit.seq, [image._asdict() for image in commit.new_images], commit.vectors)
+    for image, original in commit.new_originals.items():
+        images.set_original(db, image, original)
+    for source, heir in commit.heirs:
+        tags.carry_over(db, source, heir)
     names.add(db, commit.new_names)
     names.update(db, commit.changed_names)
     images.retire_nameless(db, commit.seq, commit.renamed)
-    jobs.settle(db, job, commit.outcomes)
-    jobs.count(db, job, commit.counts)
-    for stage, items in commit.onward.items():
-        if items:
-            jobs.move_items(db, items, ledger.enqueue(db, job, stage))
-    return set(commit.onward["annotation"])
+
+    added = {image.key for image in commit.new_images}
+    adopted = {*(image.original for image in commit.new_images if image.original), *commit.new_originals.values()}
+    copies = {reading.copy for reading in readings if reading.copy}
+    litter.keep(db, copies)
+    litter.add(db, copies - adopted)
+    items.settle(db, job, commit.outcomes, adopted)
+    jobs.count(db, job, commit.counts + Counter(described=len(added)))
+    if added:
+        ledger.move_items(db, job, "annotation", {key: {"image": key, "object": None} for key in added})
+    if commit.to_read_again:
+        ledger.move_items(db, job, "features", {key: {} for key in commit.to_read_again})
+    return added
 
 
 class _Commit:
+    """Works out what the readings change, under the collection's lock."""
+
     def __init__(self, db: Connection, collection: int, readings: list[Reading]) -> None:
-        self.db = db
         self.collection = collection
         self.seq = collections.next_seq(db, collection)
-        self.known = images.latest_by_id(db, collection, {reading.id for reading in readings if reading.id})
-        self.names = names.at(db, collection, (reading.item.path for reading in readings))
+        ids = {reading.id for reading in readings if reading.id}
+        self.known: dict[str, Any] = images.latest_by_id(db, collection, ids)
+        self.names = names.at(db, collection, (reading.name for reading in readings if reading.name))
         self.named_images = images.get(db, {name.image for name in self.names.values() if name.image})
+        self.entered: set[str | None] = set()
+
+        self.new_images: list[_NewImage] = []
+        self.vectors: list[Floats] = []
+        self.new_originals: dict[int, str] = {}
+        self.heirs: list[tuple[int, int]] = []
         self.new_names: list[dict[str, Any]] = []
         self.changed_names: dict[int, dict[str, Any]] = {}
         self.renamed: set[int] = set()  # images that gained or lost a name
-        self.outcomes: dict[int, tuple[str, int | None, str | None]] = {}
+        self.outcomes: dict[Row, Outcome] = {}
         self.counts: Counter[str] = Counter()
-        self.onward: dict[str, dict[int, int | None]] = {"features": {}, "annotation": {}}
+        self.to_read_again: list[int] = []
 
     def enter(self, reading: Reading) -> None:
         item = reading.item
+        name = self.names.get(reading.name or "")
+        twin = self.known.get(reading.id or "")
         if reading.problem:
-            outcome, reason = reading.problem
-            self.outcomes[item.key] = (outcome, None, reason)
-            if outcome == "skipped" and reading.stamp:  # remembered, so that it is not opened again
+            self.outcomes[item] = reading.problem
+            if reading.problem.outcome == "skipped" and reading.stamp and not item.ref:  # not to be opened again
                 self._name(reading, None, "present")
-            return None
-        assert reading.id
-        if reading.needs_features(self.known) and not reading.features:  # its twin was retired meanwhile
-            self.onward["features"][item.key] = None
-            return None
+        elif name and name.item > item.key and not (twin and twin.key == name.image):
+            self.outcomes[item] = Outcome("duplicate", reason="a later file has taken its name")
+        elif reading.needs_features(self.known) and not reading.features:  # its twin was retired meanwhile
+            self.to_read_again.append(item.key)
+        else:
+            self._enter_image(reading, name, twin)
 
-        twin = self.known.get(reading.id)
-        name = self.names.get(item.path)
+    def _enter_image(self, reading: Reading, name: Row | None, twin: Any) -> None:
         previous = self.named_images.get(name.image) if name else None
-        likeness = reading.features or twin
-        assert likeness
-        is_rewrite = previous is not None and same_picture(previous.signature, likeness.signature)
-
-        if not item.named and twin and twin.state == "deleted":
+        is_rewrite = previous is not None and same_picture(previous.signature, (reading.features or twin).signature)
+        was_deleted = name is not None and name.state == "deleted"
+        if twin and twin.state == "deleted" and not reading.restores:
             return self._exclude(reading, twin)
-        if not item.named and name and name.state == "deleted" and previous and is_rewrite:
+        if previous and was_deleted and is_rewrite and not reading.item.named:
             return self._exclude(reading, previous)
 
         if twin and twin.state == "live":
             image = twin
-            self.outcomes[item.key] = ("duplicate", image.key, None)
+            self.outcomes[reading.item] = Outcome("duplicate", image.key)
             self.renamed.add(image.key)
+            if reading.object and not image.original:
+                self.new_originals.setdefault(image.key, reading.object)
         else:
             image = self._add(reading)
-            if twin:
-                tags.carry_over(self.db, twin.key, image.key)
-        if name and previous and name.state != "deleted" and previous.key != image.key:
-            if is_rewrite:
-                tags.carry_over(self.db, previous.key, image.key)
-            else:
-                self.counts["replaced"] += 1
+            self.heirs += [(twin.key, image.key)] if twin else []
+        if previous and not was_deleted and previous.key != image.key:
+            self.heirs += [(previous.key, image.key)] * is_rewrite
+            self.counts["replaced"] += not is_rewrite
         return self._name(reading, image.key, "present")
 
-    def _add(self, reading: Reading) -> Row:
+    def _add(self, reading: Reading) -> _NewImage:
         assert reading.id
         assert reading.features
-        key = reading.item.key
-        image = images.add(
-            self.db,
-            self.seq,
-            key=key,
-            collection=self.collection,
-            id=reading.id,
-            **reading.features._asdict(),
-        )
-        self.known[reading.id] = image
-        self.onward["annotation"][key] = key
+        width, height, signature, vector = reading.features
+        image = _NewImage(reading.item.key, reading.id, width, height, signature, reading.object, self.collection)
+        self.known[image.id] = image
+        self.new_images.append(image)
+        self.vectors.append(vector)
         return image
 
     def _exclude(self, reading: Reading, deleted: Row) -> None:
-        self.outcomes[reading.item.key] = ("duplicate", None, "a person deleted it")
+        self.outcomes[reading.item] = Outcome("duplicate", reason="a person deleted it")
         self.counts["excluded"] += 1
         self._name(reading, deleted.key, "deleted")
 
     def _name(self, reading: Reading, image: int | None, state: str) -> None:
-        assert reading.stamp
+        if reading.name in self.entered:  # the same bytes under the same name, twice in one upload
+            return
+        self.entered.add(reading.name)
         item = reading.item
-        columns = {"image": image, "state": state, "inode": reading.inode, "volume_depth": item.volume_depth}
-        columns |= reading.stamp._asdict()
-        if name := self.names.get(item.path):
-            self.changed_names[name.key] = columns
+        columns = {column: getattr(item, column) for column in ("kind", "path", "ref", "volume_depth")}
+        columns |= {"image": image, "state": state, "inode": reading.inode, "item": item.key}
+        columns |= dict(zip(("size", "modified_ns", "changed_ns"), reading.stamp or [None] * 3, strict=True))
+        if name := self.names.get(reading.name or ""):
+            self.changed_names[name.key] = columns | {"item": max(item.key, name.item)}
             self.renamed.update([name.image] if name.image else [])
         else:
-            self.new_names.append({"collection": self.collection, "path": item.path, **columns})
+            self.new_names.append({"collection": self.collection, "name": reading.name, **columns})

@@ -1,28 +1,96 @@
-"""Starting, following, cancelling and retrying jobs."""
+"""Starting, cancelling and retrying jobs."""
 
+import hashlib
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
-from sightword.catalog import collections, jobs, ledger, names
-from sightword.errors import Conflict, Invalid, NotFound
+from sqlalchemy import Connection
+
+from sightword import naming
+from sightword.catalog import collections, items, jobs, ledger, names
+from sightword.catalog.database import Row
+from sightword.errors import Busy, Conflict, Forbidden, Invalid, NotFound
 from sightword.images.folders import canonical
+from sightword.ingestion.listing import listed_sources
 from sightword.library import Library
-from sightword.schemas import FINAL_STATES, IngestRequest, Job, JobPage
+from sightword.schemas import FINAL_STATES, IngestRequest
+
+UPLOAD_LEASES = 4  # how many leases' time a client may stay silent
 
 
-def submit(library: Library, collection_name: str, request: IngestRequest, owner: str) -> Job:
-    sources = [canonical(source) for source in request.sources]
-    for source in sources:
-        _check_source(library, collection_name, source)
+class Sender(NamedTuple):
+    owner: str | None = None  # the command that its jobs live and die with
+    reads_paths: bool = False  # whether it may have this machine's files read
+
+
+def check_backlog(library: Library, collection_name: str = "", token: str | None = None) -> None:
+    """Raises `Busy`, except for the repeat of a request that was accepted."""
+    with library.catalog.read() as db:
+        collection = collections.find(db, collection_name) if token else None
+        if token and collection and jobs.earlier_request(db, collection.key, token):
+            return
+        waiting = sum(jobs.backlog(db).values())
+    if waiting >= library.settings.max_backlog:
+        raise Busy(f"{waiting:,} files are waiting, and SIGHTWORD_MAX_BACKLOG is {library.settings.max_backlog:,}.")
+
+
+def replayed(db: Connection, collection: int, token: str | None, fingerprint: str) -> int | None:
+    """The job of an earlier request with this Idempotency-Key."""
+    earlier = jobs.earlier_request(db, collection, token) if token else None
+    if earlier and earlier.fingerprint != fingerprint:
+        raise Invalid("This Idempotency-Key was used for a different request. Use a new key for each.")
+    return earlier.job if earlier else None
+
+
+def once(db: Connection, collection: int, token: str | None, fingerprint: str, create: Callable[[], Row]) -> int:
+    """Create a job, unless an earlier request with this Idempotency-Key did."""
+    if token is None:
+        return int(create().key)
+    collections.lock(db, collection)
+    if earlier := replayed(db, collection, token, fingerprint):
+        return earlier
+    jobs.record_request(db, job := create(), token, fingerprint)
+    return int(job.key)
+
+
+def submit(
+    library: Library, collection_name: str, request: IngestRequest, sender: Sender, token: str | None = None
+) -> int:
+    """Returns the job's key. With `request.host`, the job stays open for that client to upload its files."""
+    stored = {**request.model_dump(by_alias=True), "sources": []}
+    for source in request.sources:
+        if naming.is_bucket(source):
+            library.buckets.locate(source := source.rstrip("/"))
+        elif not request.host:
+            _check_path(library, collection_name, source := _local(source, sender))
+        stored["sources"].append(source)
     collection = library.ensure_collection(collection_name)
     library.encoders_for(collection)
+    fingerprint = hashlib.sha256(request.to_json().encode()).hexdigest()
+    check_backlog(library, collection_name, token)
+
+    def create() -> Row:
+        job = jobs.create(db, collection.key, stored, owner=sender.owner, uploading=bool(request.host))
+        if listed_sources(stored):
+            ledger.enqueue(db, job.key, "listing")
+        if request.host:
+            ledger.enqueue(db, job.key, "upload")
+            ledger.claim(db, job.key, ["client"], seconds=UPLOAD_LEASES * library.settings.lease_seconds)
+        return job
+
     with library.catalog.write() as db:
-        job = jobs.create(db, collection.key, {"sources": sources, "prune": request.prune}, owner)
-        ledger.begin(db, job.key)
-        return jobs.describe(db, job)
+        return once(db, collection.key, token, fingerprint, create)
 
 
-def _check_source(library: Library, collection_name: str, source: str) -> None:
+def _local(source: str, sender: Sender) -> str:
+    if not sender.reads_paths:
+        raise Forbidden("The server reads neither its own disk nor URLs. Upload the files, or give an s3:// source.")
+    return canonical(source)
+
+
+def _check_path(library: Library, collection_name: str, source: str) -> None:
     if any(map(Path(source).is_relative_to, library.own_paths())):
         raise Invalid(f"{source} is part of the library or its cache. Give the folder of the originals.")
     try:
@@ -37,42 +105,26 @@ def _check_source(library: Library, collection_name: str, source: str) -> None:
         ) from None
 
 
-def is_finished(library: Library, job_id: str) -> bool:
-    with library.catalog.read() as db:
-        return jobs.by_id(db, job_id).state in FINAL_STATES
-
-
-def describe(library: Library, job_id: str) -> Job:
-    with library.catalog.read() as db:
-        return jobs.describe(db, jobs.by_id(db, job_id))
-
-
-def page(library: Library, collection_name: str, cursor: int | None, limit: int) -> JobPage:
-    with library.catalog.read() as db:
-        collection = collections.find(db, collection_name)
-        rows = jobs.page(db, collection.key, cursor, limit) if collection else []
-        described = [jobs.describe(db, job, failures=0) for job in rows]
-    return JobPage(jobs=described, cursor=str(rows[-1].key) if len(rows) == limit else None)
-
-
-def cancel(library: Library, job_id: str) -> Job:
+def cancel(library: Library, job_key: int) -> None:
     """What is committed stays. Cancelling a finished job changes nothing."""
     with library.catalog.write() as db:
-        job = jobs.by_id(db, job_id, lock=True)
-        if job.state not in FINAL_STATES:
-            ledger.stop(db, job.key, "cancelled", "Cancelled. `sightword jobs retry` goes on with it.")
-        return jobs.describe(db, jobs.get(db, job.key))
+        if jobs.get(db, job_key, lock=True).state not in FINAL_STATES:
+            ledger.stop(db, job_key, "cancelled", "Cancelled. `sightword jobs retry` goes on with it.")
 
 
-def retry(library: Library, job_id: str, owner: str) -> Job:
-    """List the sources again, and take up every file that failed or was never finished."""
+def retry(library: Library, job_key: int, sender: Sender) -> None:
+    """Take up every file that failed or was never finished, and list the sources again."""
     with library.catalog.write() as db:
-        job = jobs.by_id(db, job_id, lock=True)
+        job = jobs.get(db, job_key, lock=True)
         if job.state not in FINAL_STATES:
-            raise Conflict(f"Job {job_id} is still running. Wait for it, or cancel it first.")
-        for unannotated in jobs.forget_unread_items(db, job):
-            jobs.move_items(db, unannotated, ledger.enqueue(db, job.key, "annotation"))
-        jobs.update(db, job.key, state="queued", owner=owner, listed=False, read=0)
-        jobs.update(db, job.key, error=None, started_at=None, finished_at=None)
-        ledger.begin(db, job.key)
-        return jobs.describe(db, jobs.get(db, job.key))
+            raise Conflict(f"Job {job.id} is still running. Wait for it, or cancel it first.")
+        sources = listed_sources(job.request)
+        for source in (source for source in sources if not naming.is_bucket(source)):
+            _local(source, sender)
+        rows = [{"key": i.key, "image": i.image, "unpacked": i.unpacked} for i in items.reopen(db, job.key)]
+        items.update(db, {row["key"]: {"batch": row["batch"]} for row in ledger.assign(db, job.key, rows)})
+        if sources:
+            ledger.enqueue(db, job.key, "listing")
+        afresh = dict.fromkeys(("error", "started_at", "finished_at")) | {"listed": False, "read": 0}
+        jobs.update(db, job.key, state="queued", phase="listing", owner=sender.owner, **afresh)
+        ledger.advance(db, job.key, found_files=True)

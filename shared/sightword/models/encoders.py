@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sightword.errors import Conflict
@@ -68,6 +69,16 @@ class Encoders:
             return self.graphs(profile).encoder(arithmetic, **layout)
 
         return self._once(("image", profile, bulk), load)
+
+    def start_loading(self, profile: str) -> None:
+        """Load the bulk encoder while the caller decodes. Any error is met again when it is asked for."""
+
+        def load() -> None:
+            with suppress(Exception):
+                self.image(profile, bulk=True)
+
+        if ("image", profile, True) not in self._locks:
+            threading.Thread(target=load, daemon=True).start()
 
     def text(self) -> "TextEncoder":
         def load() -> "TextEncoder":

@@ -5,23 +5,26 @@ commit that it reaches. The catalog is the truth, so a snapshot that is lost or 
 """
 
 import io
+import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from sqlalchemy import Connection
 
-from sightword.catalog import collections, images, jobs, ledger
+from sightword.catalog import collections, images, jobs, ledger, litter
 from sightword.catalog.database import Row
 from sightword.catalog.ledger import Lease
+from sightword.errors import Outage
 from sightword.library import Library
 from sightword.vision.arrays import Floats, Integers
-
-LEAST_CHANGES = 200  # fewer rows than this are read from the catalog as fast as from a snapshot
 
 
 @dataclass(frozen=True)
 class Index:
+    seq: int  # the commit that it reaches
+    snapshot_seq: int | None
     keys: Integers
     live: np.ndarray[tuple[int], np.dtype[np.bool_]]
     blocks: list[Floats]
@@ -30,46 +33,55 @@ class Index:
         return np.concatenate([block @ query for block in self.blocks] or [query[:0]])
 
 
-def _key(collection: int, seq: int) -> str:
-    return f"{collection}/index/{seq}.v1.npy"
+def _key(collection: Row, seq: int) -> str:
+    return f"{collection.folder}/index/{seq}.v1.npy"
 
 
-def _snapshot(library: Library, collection: Row) -> tuple[int, list[tuple[Integers, Floats]]]:
-    """The commit that the snapshot reaches, and its rows; with no sound snapshot, commit 0 and none."""
-    if collection.snapshot_seq is None:
-        return 0, []
-    try:
-        records = np.load(library.objects.local_path(_key(collection.key, collection.snapshot_seq)), mmap_mode="r")
-    except (OSError, ValueError, EOFError):
-        return 0, []
-    return collection.snapshot_seq, [(records["key"], records["vector"])]
+def _snapshot(library: Library, collection: Row) -> Index:
+    """With no sound snapshot, an empty index that reaches commit 0."""
+    if seq := collection.snapshot_seq:
+        with suppress(OSError, ValueError, EOFError, Outage):
+            records = np.load(library.objects.local_path(_key(collection, seq)), mmap_mode="r")
+            return Index(seq, seq, np.array(records["key"]), np.ones(len(records), bool), [records["vector"]])
+    return Index(0, seq, np.zeros(0, np.int64), np.zeros(0, bool), [])
 
 
-def load(library: Library, db: Connection, collection: Row) -> Index:
-    seq, parts = _snapshot(library, collection)
-    retired = images.retired_after(db, collection.key, seq) if parts else []
-    parts += images.vectors(db, images.added_after(db, collection.key, seq))
-    keys = np.concatenate([keys for keys, _ in parts] or [np.zeros(0, np.int64)])
-    return Index(keys, ~np.isin(keys, retired), [vectors for _, vectors in parts])
+def load(library: Library, db: Connection, collection: Row, earlier: Index | None) -> Index:
+    """Bring an `earlier` index up to the collection's latest commit, unless there is a newer snapshot."""
+    if earlier is None or earlier.snapshot_seq != collection.snapshot_seq or earlier.seq > collection.seq:
+        earlier = _snapshot(library, collection)
+    if earlier.seq == collection.seq:
+        return earlier
+    retired = images.retired_after(db, collection.key, earlier.seq) if earlier.blocks else []
+    added = list(images.vectors(db, images.added_after(db, collection.key, earlier.seq)))
+    keys = np.concatenate([earlier.keys, *(keys for keys, _ in added)])
+    live = np.concatenate(
+        [earlier.live & ~np.isin(earlier.keys, retired), np.ones(len(keys) - len(earlier.keys), bool)]
+    )
+    return Index(collection.seq, earlier.snapshot_seq, keys, live, earlier.blocks + [vectors for _, vectors in added])
 
 
 def run(library: Library, lease: Lease) -> None:
     """The indexing stage: write a new snapshot once a twentieth of the collection has changed."""
-    with library.catalog.read() as db:
-        collection = collections.get(db, jobs.get(db, lease.job).collection)
-        seq, parts = _snapshot(library, collection)
-        changes = images.count(db, collection.key, added_after=seq) + len(images.retired_after(db, collection.key, seq))
-        is_due = changes >= max(LEAST_CHANGES, sum(len(keys) for keys, _ in parts) // 20)
-        if is_due and (keys := images.added_after(db, collection.key, 0)):
-            library.objects.put(_key(collection.key, collection.seq), _serialise(db, keys), durable=True)
-    library.sweep(collection.key)
+    with tempfile.TemporaryFile() as file:
+        with library.catalog.read() as db:
+            collection = collections.get(db, jobs.get(db, lease.job).collection)
+            old = _snapshot(library, collection)
+            changes = images.count(db, collection.key, added_after=old.seq)
+            changes += len(images.retired_after(db, collection.key, old.seq))
+            if changes >= max(ledger.LEAST_TO_INDEX, len(old.keys) // 20):
+                file.writelines(_serialise(db, images.added_after(db, collection.key, 0)))
+        if size := file.tell():
+            file.seek(0)
+            library.objects.put(_key(collection, collection.seq), file, size)
 
     with library.catalog.write() as db:
         ledger.hold(db, lease)
-        newest = collections.set_snapshot(db, collection.key, collection.seq) if is_due else seq
+        if size:
+            replaced = collections.set_snapshot(db, collection.key, collection.seq)
+            litter.add(db, [_key(collection, replaced)] if replaced else [])
         ledger.finish(db, lease)
-    snapshots = library.objects.keys(f"{collection.key}/index")
-    library.objects.delete(key for key in snapshots if int(key.rpartition("/")[2].partition(".")[0]) < newest)
+    library.sweep()
 
 
 def _serialise(db: Connection, keys: list[int]) -> Iterator[bytes]:

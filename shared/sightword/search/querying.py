@@ -7,13 +7,13 @@ from sqlalchemy import Connection
 
 from sightword.catalog import collections, images, names, records, tags
 from sightword.catalog.database import Row
-from sightword.errors import Invalid, NotFound
+from sightword.errors import Invalid
 from sightword.images.decoding import decode
-from sightword.images.folders import content_id, open_regular
 from sightword.images.formats import BadImage
-from sightword.library import Library, resolve
+from sightword.library import Library
+from sightword.lookup import open_original, resolve
 from sightword.models.default_tagger import phrase_vectors
-from sightword.schemas import Box, Hit, Query, SearchRequest
+from sightword.schemas import Box, Hit, Query, Reference, SearchRequest
 from sightword.search import index
 from sightword.vision.arrays import Floats, Integers, unit
 from sightword.vision.encoders.preprocessing import squash
@@ -25,11 +25,11 @@ SPARE_CANDIDATES = 200  # judged for relevance beyond the limit, as some of the 
 
 
 class Searcher:
-    """Keeps each collection's index between queries, for as long as nothing is committed."""
+    """Keeps each collection's index between queries."""
 
     def __init__(self, library: Library) -> None:
         self._library = library
-        self._indexes: dict[int, tuple[int, index.Index]] = {}
+        self._indexes: dict[int, index.Index] = {}
 
     def search(self, collection_name: str, request: SearchRequest) -> list[Hit]:
         with self._library.catalog.read() as db:
@@ -42,19 +42,12 @@ class Searcher:
             collection = collections.named(db, collection_name)
             return self._answer(db, collection, query, self._embed(collection, file, name, query.box))
 
-    def _stored_example(self, db: Connection, collection: Row, reference: str, box: Box | None) -> Floats:
+    def _stored_example(self, db: Connection, collection: Row, reference: Reference, box: Box | None) -> Floats:
         key, _ = resolve(db, collection.key, reference)
         if box is None:
             return unit(next(images.vectors(db, [key]))[1][0])
-        image = images.get(db, [key])[key]
-        for name in names.of_images(db, [key])[key]:
-            try:
-                with open_regular(name.path) as file:
-                    if content_id(file) == image.id:
-                        return self._embed(collection, file, name.path, box)
-            except (OSError, BadImage):
-                continue
-        raise NotFound("A box needs the original, and its file has vanished or changed. Run `sightword ingest` again.")
+        with open_original(self._library, images.get(db, [key])[key], names.of_images(db, [key])[key]) as file:
+            return self._embed(collection, file, "the original", box)
 
     def _embed(self, collection: Row, file: BinaryIO, name: str, box: Box | None) -> Floats:
         try:
@@ -106,10 +99,8 @@ class Searcher:
         return np.flatnonzero(np.isin(keys, passed))
 
     def _index(self, db: Connection, collection: Row) -> index.Index:
-        seq, loaded = self._indexes.get(collection.key, (None, None))
-        if loaded is None or seq != collection.seq:
-            loaded = index.load(self._library, db, collection)
-            self._indexes[collection.key] = (collection.seq, loaded)
+        loaded = index.load(self._library, db, collection, self._indexes.get(collection.key))
+        self._indexes[collection.key] = loaded
         return loaded
 
 

@@ -1,5 +1,6 @@
 """The pre-norm transformer block. How its matrix products are computed is left to a `Projector`."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -38,6 +39,13 @@ def layer_norm(x: Node, norm: Affine, epsilon: float) -> Node:
     return ops.add(ops.multiply(standardised, floats(norm.weight)), floats(norm.bias))
 
 
+def gelu(x: Node) -> Node:
+    """The tanh form, as x / (1 + exp(−2√(2/π) (x + 0.044715 x³))), which is quicker than the runtime's own."""
+    slope = -2 * math.sqrt(2 / math.pi)
+    exponent = ops.multiply(x, ops.add(ops.multiply(ops.multiply(x, x), floats(0.044715 * slope)), floats(slope)))
+    return ops.divide(x, ops.add(ops.exp(exponent), floats(1)))
+
+
 @dataclass(frozen=True)
 class Mlp:
     norm: Affine
@@ -47,7 +55,7 @@ class Mlp:
 
     def __call__(self, x: Node, name: str, project: Projector) -> Node:
         (hidden,) = project(f"{name}.expand", layer_norm(x, self.norm, self.epsilon), self.expand)
-        (change,) = project(f"{name}.contract", ops.gelu(hidden, "tanh"), self.contract)
+        (change,) = project(f"{name}.contract", gelu(hidden), self.contract)
         return ops.add(x, change)
 
 

@@ -50,8 +50,9 @@ class ZeroShotTagger:
 
     def _score(self, logits: np.ndarray, candidates: int) -> list[tuple[str, float]]:
         allowed = ~self._is_nothing & (logits - logits[self._is_person].max(initial=-1e9) > self._margins)
-        order = np.argsort(np.where(allowed, -logits, np.inf))
-        best = order[: min(candidates, allowed.sum())]
+        best = np.flatnonzero(allowed)
+        best = best[np.argpartition(-logits[best], min(candidates, len(best)) - 1)[:candidates]]
+        best = best[np.argsort(-logits[best], kind="stable")]
         evidence = np.exp(logits[best])
         families, sections, is_broad = self.lexicon.families[best], self._sections[best], self._is_broad[best]
 
@@ -67,12 +68,14 @@ class ZeroShotTagger:
         if self._is_nothing[logits.argmax()]:
             background += np.exp(logits.max())
         against = rivalry @ evidence + background
-        shares = evidence / (evidence + against)
+        family_shares = evidence / (evidence + against)
+        kind_shares = evidence / (is_kin @ evidence + against)
+        kind_shares = np.where(kind_shares > KIND_SHARE, kind_shares, kind_shares * 0.5 / KIND_SHARE)
 
         scores: dict[str | None, float] = {}
-        for place, (word, family) in enumerate(zip(best, families, strict=True)):
-            scores[self._names[family]] = max(scores.get(self._names[family], 0), shares[place])
+        rows = zip(best.tolist(), families.tolist(), family_shares.tolist(), kind_shares.tolist(), strict=True)
+        for word, family, family_share, kind_share in rows:
+            scores[self._names[family]] = max(scores.get(self._names[family], 0), family_share)
             if word != family:
-                share = evidence[place] / (is_kin[place] @ evidence + against[place])
-                scores[self._names[word]] = share if share > KIND_SHARE else share * 0.5 / KIND_SHARE
-        return sorted(((name, round(float(s), 4)) for name, s in scores.items() if name), key=lambda each: -each[1])
+                scores[self._names[word]] = kind_share
+        return sorted(((name, round(score, 4)) for name, score in scores.items() if name), key=lambda each: -each[1])

@@ -14,6 +14,7 @@ def upgrade() -> None:
         "collections",
         sa.Column("key", Key, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("folder", sa.Text(), nullable=False),
         sa.Column("profile", sa.Text(), nullable=False),
         sa.Column("maker", sa.Text(), nullable=False),
         sa.Column("seq", sa.BigInteger(), nullable=False),
@@ -23,6 +24,31 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "keys",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("collections", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("revoked", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("digest"),
+    )
+    op.create_table(
+        "litter", sa.Column("object", sa.Text(), nullable=False), sa.Column("due", sa.Double(), nullable=False)
+    )
+    op.create_index(op.f("ix_litter_due"), "litter", ["due"])
+    op.create_index(op.f("ix_litter_object"), "litter", ["object"])
+    op.create_table(
+        "workers",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("slots", sa.Integer(), nullable=False),
+        sa.Column("expires", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "images",
         sa.Column("key", Key, autoincrement=False, nullable=False),
         sa.Column("collection", Key, nullable=False),
@@ -30,6 +56,7 @@ def upgrade() -> None:
         sa.Column("width", sa.Integer(), nullable=False),
         sa.Column("height", sa.Integer(), nullable=False),
         sa.Column("signature", sa.LargeBinary(), nullable=False),
+        sa.Column("original", sa.Text(), nullable=True),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("added_seq", sa.BigInteger(), nullable=False),
         sa.Column("seq", sa.BigInteger(), nullable=False),
@@ -38,7 +65,7 @@ def upgrade() -> None:
     )
     op.create_index("images_by_added_seq", "images", ["collection", "added_seq"])
     op.create_index("images_by_id", "images", ["collection", "id"])
-    op.create_index("images_by_seq", "images", ["collection", "seq"])
+    op.create_index("images_by_seq", "images", ["collection", "seq", "key"])
     op.create_index(
         "images_live_once",
         "images",
@@ -55,8 +82,12 @@ def upgrade() -> None:
         sa.Column("request", sa.JSON(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("phase", sa.Text(), nullable=False),
-        sa.Column("owner", sa.Text(), nullable=False),
-        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("owner", sa.Text(), nullable=True),
+        sa.Column("uploading", sa.Boolean(), nullable=False),
+        sa.Column("error", sa.LargeBinary(), nullable=True),
+        sa.Column("outage", sa.Text(), nullable=True),
+        sa.Column("outage_since", sa.Double(), nullable=True),
+        sa.Column("described", sa.BigInteger(), nullable=False),
         sa.Column("total", sa.BigInteger(), nullable=False),
         sa.Column("done", sa.BigInteger(), nullable=False),
         sa.Column("duplicate", sa.BigInteger(), nullable=False),
@@ -80,6 +111,7 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_jobs_state"), "jobs", ["state"])
+    op.create_index("jobs_by_collection", "jobs", ["collection", "key"])
     op.create_table(
         "models",
         sa.Column("key", Key, nullable=False),
@@ -100,7 +132,10 @@ def upgrade() -> None:
         sa.Column("key", Key, nullable=False),
         sa.Column("job", Key, nullable=False),
         sa.Column("stage", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
         sa.Column("rank", sa.Integer(), nullable=False),
+        sa.Column("due", sa.Double(), nullable=False),
+        sa.Column("expires", sa.Double(), nullable=True),
         sa.Column("leased", sa.Boolean(), nullable=False),
         sa.Column("attempt", sa.Integer(), nullable=False),
         sa.Column("crashes", sa.Integer(), nullable=False),
@@ -108,7 +143,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key"),
         sqlite_autoincrement=True,
     )
-    op.create_index("batches_in_turn", "batches", ["job", "leased", "rank", "key"])
+    op.create_index("batches_in_turn", "batches", ["job", "role", "leased", "rank", "key"])
+    op.create_index(op.f("ix_batches_expires"), "batches", ["expires"])
     op.create_table(
         "embeddings",
         sa.Column("image", Key, nullable=False),
@@ -121,44 +157,53 @@ def upgrade() -> None:
         sa.Column("key", Key, nullable=False),
         sa.Column("job", Key, nullable=False),
         sa.Column("batch", Key, nullable=True),
+        sa.Column("name", sa.LargeBinary(), nullable=True),
+        sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("path", sa.LargeBinary(), nullable=False),
+        sa.Column("ref", sa.Text(), nullable=True),
+        sa.Column("size", sa.BigInteger(), nullable=True),
+        sa.Column("modified_ns", sa.BigInteger(), nullable=True),
+        sa.Column("changed_ns", sa.BigInteger(), nullable=True),
+        sa.Column("inode", sa.BigInteger(), nullable=True),
         sa.Column("volume_depth", sa.Integer(), nullable=True),
         sa.Column("named", sa.Boolean(), nullable=False),
+        sa.Column("object", sa.Text(), nullable=True),
+        sa.Column("unpacked", sa.BigInteger(), nullable=True),
         sa.Column("outcome", sa.Text(), nullable=True),
-        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("reason", sa.LargeBinary(), nullable=True),
         sa.Column("image", Key, nullable=True),
         sa.ForeignKeyConstraint(["job"], ["jobs.key"]),
         sa.PrimaryKeyConstraint("key"),
-        sa.UniqueConstraint("job", "path"),
         sqlite_autoincrement=True,
     )
+    op.create_index("items_by_name", "items", ["job", "name"])
     op.create_index("items_by_outcome", "items", ["job", "outcome", "key"])
+    op.create_index("items_in_order", "items", ["job", "key"])
     op.create_index(op.f("ix_items_batch"), "items", ["batch"])
-    op.create_table(
-        "litter",
-        sa.Column("image", Key, nullable=False),
-        sa.ForeignKeyConstraint(["image"], ["images.key"]),
-        sa.PrimaryKeyConstraint("image"),
-    )
     op.create_table(
         "names",
         sa.Column("key", Key, nullable=False),
         sa.Column("collection", Key, nullable=False),
+        sa.Column("name", sa.LargeBinary(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("path", sa.LargeBinary(), nullable=False),
-        sa.Column("image", Key, nullable=True),
-        sa.Column("state", sa.Text(), nullable=False),
-        sa.Column("size", sa.BigInteger(), nullable=False),
-        sa.Column("modified_ns", sa.BigInteger(), nullable=False),
-        sa.Column("changed_ns", sa.BigInteger(), nullable=False),
-        sa.Column("inode", sa.BigInteger(), nullable=False),
+        sa.Column("ref", sa.Text(), nullable=True),
+        sa.Column("size", sa.BigInteger(), nullable=True),
+        sa.Column("modified_ns", sa.BigInteger(), nullable=True),
+        sa.Column("changed_ns", sa.BigInteger(), nullable=True),
+        sa.Column("inode", sa.BigInteger(), nullable=True),
         sa.Column("volume_depth", sa.Integer(), nullable=True),
+        sa.Column("image", Key, nullable=True),
+        sa.Column("item", Key, nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["collection"], ["collections.key"]),
         sa.ForeignKeyConstraint(["image"], ["images.key"]),
         sa.PrimaryKeyConstraint("key"),
-        sa.UniqueConstraint("collection", "path"),
+        sa.UniqueConstraint("collection", "name"),
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_names_image"), "names", ["image"])
+    op.create_index("names_by_path", "names", ["collection", "path"])
     op.create_table(
         "predictions",
         sa.Column("image", Key, nullable=False),
@@ -172,6 +217,16 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index(op.f("ix_predictions_word"), "predictions", ["word"])
+    op.create_table(
+        "requests",
+        sa.Column("collection", Key, nullable=False),
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("job", Key, nullable=False),
+        sa.ForeignKeyConstraint(["collection"], ["collections.key"]),
+        sa.ForeignKeyConstraint(["job"], ["jobs.key"]),
+        sa.PrimaryKeyConstraint("collection", "token"),
+    )
     op.create_table(
         "results",
         sa.Column("image", Key, nullable=False),

@@ -1,0 +1,170 @@
+"""A Celery worker for one role. Each pool child has one core and runs one batch at a time."""
+
+import functools
+import logging
+import secrets
+import signal
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from celery import bootsteps, signals
+from celery.worker.consumer import Consumer
+from celery.worker.state import maybe_shutdown
+
+from sightword.catalog import ledger, workers
+from sightword.catalog.ledger import Lease
+from sightword.errors import NotFound, Outage, Unavailable
+from sightword.library import Library
+from sightword.machine import usable_cores
+from sightword.settings import Settings
+from sightword_services.runtime import broker
+from sightword_services.runtime.execution import BATCH_SECONDS, execute, record
+from sightword_services.runtime.processes import die_with_parent
+from sightword_services.runtime.startup import open_when_ready
+
+TASK_SECONDS = 2  # a task takes batch after batch for this long, which is also what a shutdown may wait
+BATCH_AIM = 1.0  # seconds. Quicker batches are joined, as each costs some thirty SQL statements
+MOST_JOINED = 15
+
+log = logging.getLogger(__name__)
+
+
+def run_worker(settings: Settings, role: str, concurrency: int | None) -> int:
+    """Returns the exit status."""
+    app = broker.celery_app(settings)
+    slots = concurrency or ((settings.cores or usable_cores()) if role == "features" else 1)
+    name = f"{role}-{secrets.token_hex(4)}@{socket.gethostname()}"
+    parent = open_when_ready(settings)
+    if role in ("features", "annotation"):
+        parent.encoders.checkpoint()
+
+    @functools.cache
+    def child() -> _Slot:  # after the fork: connections, threads and kernels do not survive one
+        library = Library(settings.model_copy(update={"cores": 1}))
+        return _Slot(library, broker.Broker(library, app), role)
+
+    def work() -> None:
+        child().work()
+
+    app.task(name=broker.TASK)(work)
+
+    def announce(seconds: float) -> None:
+        try:
+            with suppress(Unavailable), parent.catalog.write() as db:
+                workers.announce(db, name, role, slots, seconds)
+        finally:
+            parent.catalog.close()  # no connection may be open when a child is forked
+
+    class Presence(bootsteps.StartStopStep):  # type: ignore[misc]
+        """Runs on the consumer's own loop, so a worker that has lost Redis, or is stuck, falls silent."""
+
+        def start(self, consumer: Any) -> None:
+            announce(settings.lease_seconds)
+            self.timer = consumer.timer.call_repeatedly(settings.lease_seconds / 3, announce, (settings.lease_seconds,))
+            log.info("The %s worker is ready, with %d slots", role, slots)
+
+        def stop(self, consumer: Any) -> None:
+            if timer := getattr(self, "timer", None):
+                timer.cancel()
+
+    parent.catalog.close()
+    app.steps["consumer"].add(Presence)
+    signals.setup_logging.connect(_keep_logging)
+    signals.worker_process_init.connect(_on_fork)
+    options = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True, "quiet": True}
+    worker = app.Worker(
+        hostname=name, queues=[role], pool_cls="prefork", concurrency=slots, consumer_cls=_Eager, **options
+    )
+    try:
+        worker.start()
+    finally:
+        announce(0)
+    return int(worker.exitcode or 0)
+
+
+class _Eager(Consumer):  # type: ignore[misc]
+    def ensure_connected(self, connection: Any) -> Any:
+        """Celery's own pauses grow to 30 s, for which work would stand still after Redis is back."""
+        connection.ensure_connection(
+            lambda error, _: log.warning("Redis does not answer: %s", error), interval_max=2, callback=maybe_shutdown
+        )
+        return super().ensure_connected(connection)
+
+
+def _keep_logging(**_: object) -> None:
+    """Having a receiver stops Celery from setting up its own."""
+
+
+def _on_fork(**_: object) -> None:
+    die_with_parent()
+
+
+class _Slot:
+    def __init__(self, library: Library, waker: broker.Broker, role: str) -> None:
+        self._library = library
+        self._waker = waker
+        self._role = role
+        self._seconds = library.settings.lease_seconds
+        self._joined = 0
+        self._spare: dict[int, int] = {}  # for the last job, how many more batches would have fitted in
+
+    def work(self) -> None:
+        deadline = time.monotonic() + TASK_SECONDS
+        later_roles = ledger.ROLES[ledger.ROLES.index(self._role) + 1 :]
+        try:
+            while time.monotonic() < deadline and (lease := self._claim()):
+                start = time.monotonic()
+                self._run(lease)
+                fit = int(BATCH_AIM * (1 + self._joined) / (time.monotonic() - start))
+                self._spare = {lease.job: max(0, min(fit - 1, 2 * self._joined + 1, MOST_JOINED))}
+                with suppress(Outage):
+                    self._waker.top_up(later_roles[:1])
+            self._waker.top_up()
+        except Outage as error:
+            log.warning("%s", error)
+
+    def _claim(self) -> Lease | None:
+        while True:
+            with suppress(NotFound), self._library.catalog.write() as db:
+                job = ledger.next_job(db, [self._role])
+                if job is None:
+                    return None
+                if lease := ledger.claim(db, job, [self._role], seconds=self._seconds):
+                    self._joined = ledger.widen(db, lease, self._spare.get(job, 0))
+                    return lease
+
+    def _run(self, lease: Lease) -> None:
+        with self._renewing(lease):
+            signal.alarm(BATCH_SECONDS if lease.stage == "features" else 0)  # ends the process even from native code
+            setback = execute(self._library, lease)
+            signal.alarm(0)
+            patience = time.monotonic() + ledger.LONGEST_OUTAGE
+            while setback and time.monotonic() < patience:  # a lease that ran out would count against the files
+                try:
+                    record(self._library, lease, setback)
+                    setback = None
+                except Unavailable:
+                    time.sleep(0.5)
+
+    @contextmanager
+    def _renewing(self, lease: Lease) -> Iterator[None]:
+        finished = threading.Event()
+
+        def renew() -> None:
+            pause = self._seconds / 3
+            while not finished.wait(pause):
+                pause = min(1, self._seconds / 10)
+                with suppress(Unavailable):
+                    with self._library.catalog.write() as db:
+                        ledger.renew(db, lease, self._seconds)
+                    pause = self._seconds / 3
+
+        threading.Thread(target=renew, daemon=True).start()
+        try:
+            yield
+        finally:
+            finished.set()

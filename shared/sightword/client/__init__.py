@@ -1,0 +1,5 @@
+"""The API as Python calls."""
+
+from sightword.client.api import Client
+
+__all__ = ["Client"]
