@@ -3,9 +3,7 @@ import secrets
 import pytest
 
 from sightword.errors import Forbidden, NotFound
-from tests.support.pictures import draw, encoded
-
-PHOTOS = [encoded(draw(seed)) for seed in range(5)]
+from tests.support.pictures import PHOTOS
 
 
 @pytest.fixture

@@ -1,36 +1,10 @@
 """Uploads, refs, archives and the change feed."""
 
-import hashlib
-import io
-import tarfile
-import warnings
-import zipfile
 
 import pytest
 
 from sightword.errors import Invalid, NotFound
-from tests.support.pictures import draw, encoded
-
-PHOTOS = [encoded(draw(seed)) for seed in range(12)]
-IDS = [hashlib.sha256(photo).hexdigest() for photo in PHOTOS]
-
-
-def zipped(entries):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive, warnings.catch_warnings(action="ignore"):
-        for name, data in entries:
-            archive.writestr(name, data)
-    return file.getvalue()
-
-
-def tarred(entries, mode="w:gz"):
-    file = io.BytesIO()
-    with tarfile.open(fileobj=file, mode=mode) as archive:
-        for name, data in entries:
-            member = tarfile.TarInfo(name)
-            member.size = len(data)
-            archive.addfile(member, io.BytesIO(data))
-    return file.getvalue()
+from tests.support.pictures import IDS, PHOTOS, tarred, zipped
 
 
 def test_each_file_has_an_outcome_with_its_ref_and_its_image(client):

@@ -14,9 +14,8 @@ import psycopg
 import pytest
 
 from sightword.errors import Forbidden, NotFound, Unauthorized
-from tests.behaviour.test_uploads import IDS, PHOTOS, zipped
 from tests.support.cluster import Cluster
-from tests.support.pictures import album, id_of
+from tests.support.pictures import IDS, PHOTOS, album, id_of, zipped
 from tests.support.servers import eventually
 
 

@@ -2,6 +2,9 @@
 
 import hashlib
 import io
+import tarfile
+import warnings
+import zipfile
 
 import numpy as np
 from PIL import Image
@@ -49,3 +52,25 @@ def difference(first, second):
     """The mean absolute difference of two pictures' levels."""
     assert first.size == second.size
     return np.abs(np.asarray(first, float) - np.asarray(second, float)).mean()
+
+
+def zipped(entries):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive, warnings.catch_warnings(action="ignore"):
+        for name, data in entries:
+            archive.writestr(name, data)
+    return file.getvalue()
+
+
+def tarred(entries, mode="w:gz"):
+    file = io.BytesIO()
+    with tarfile.open(fileobj=file, mode=mode) as archive:
+        for name, data in entries:
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
+    return file.getvalue()
+
+
+PHOTOS = [encoded(draw(seed)) for seed in range(12)]
+IDS = [hashlib.sha256(photo).hexdigest() for photo in PHOTOS]

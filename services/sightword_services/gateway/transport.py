@@ -41,7 +41,8 @@ async def _abandon_requests() -> None:
     tasks = asyncio.all_tasks() - {asyncio.current_task()}
     for task in tasks:
         task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)
+    if tasks:
+        await asyncio.wait(tasks, timeout=1)  # one may be in a thread that cannot be stopped, such as a download
 
 
 class _Exchange(httpx2.SyncByteStream):

@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import io
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, BinaryIO
@@ -14,6 +15,8 @@ from sightword.settings import Settings
 
 if TYPE_CHECKING:
     from sightword.storage.s3 import Bucket, Listed
+
+_HEADER = re.compile(r'(^|[,;\t]) *"? *key *"? *([,;\t]|$)', re.IGNORECASE)
 
 
 def is_manifest(source: str) -> bool:
@@ -88,37 +91,28 @@ class SourceBuckets:
 
 
 def read_manifest(file: BinaryIO, name: str) -> Iterator[tuple[int, str, str]]:
-    """Each row's number, key and ref. Without a header that names `key`, those are its first two columns."""
+    """Each row's number, key and ref. Without a header that names `key`, those are the table's only two columns."""
     import charset_normalizer
 
     decoded = charset_normalizer.from_bytes(file.read(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if decoded is None:
         raise Invalid(f"The manifest {name} is not text. Save it as CSV, in UTF-8.")
     text = str(decoded).removeprefix("\ufeff")
-    first = text.lstrip().partition("\n")[0]
-    rows = csv.reader(io.StringIO(text, newline=None), delimiter=max(",;\t", key=first.count), strict=True)
-    columns: list[int] | None = None
-    width = 2
+    start = text[:10_000].splitlines()[:20]
+    header_at = next((number for number, line in enumerate(start, 1) if _HEADER.search(line)), 0)  # below any title
+    sample = start[header_at - 1] if header_at else "".join(start)
+    rows = csv.reader(io.StringIO(text, newline=None), delimiter=max(",;\t", key=sample.count), strict=True)
+    header = ["key", "ref"]
     try:
-        for row in rows:
-            cells = [cell.strip() for cell in row]
-            if not any(cells):
-                continue
-            if columns is None:
+        for cells in ([cell.strip() for cell in row] for row in rows):
+            if rows.line_num == header_at:
                 header = [cell.lower() for cell in cells]
-                columns = (
-                    [header.index(each) for each in ("key", "ref") if each in header] if "key" in header else [0, 1]
-                )
-                if "key" in header:
-                    if len(columns) == 1 and any(header[1:]):
-                        raise Invalid(f"The manifest {name} has no column named `ref` among {', '.join(cells)}.")
-                    width = len(header)
-                    continue
-            if any(cells[width:]):
-                raise Invalid(
-                    f"Row {rows.line_num} of the manifest {name} has too many cells. Its header is `key,ref`."
-                )
-            key, ref, *_ = [*(cells[column] if column < len(cells) else "" for column in columns), ""]
-            yield rows.line_num, key, ref
+                if "ref" not in header and sum(map(bool, header)) > 1:
+                    raise Invalid(f"The manifest {name} has no column named `ref` among {', '.join(cells)}.")
+            elif any(cells[len(header) :]) and rows.line_num > header_at:
+                raise Invalid(f"Row {rows.line_num} of the manifest {name} has more cells than `{','.join(header)}`.")
+            elif any(cells) and rows.line_num > header_at:
+                row = dict(zip(header, cells, strict=False))
+                yield rows.line_num, row.get("key", ""), row.get("ref", "")
     except csv.Error as error:
         raise Invalid(f"Row {rows.line_num} of the manifest {name} cannot be read: {error}.") from None
