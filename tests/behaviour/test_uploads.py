@@ -1,6 +1,5 @@
 """Uploads, refs, archives and the change feed."""
 
-
 import pytest
 
 from sightword.errors import Invalid, NotFound

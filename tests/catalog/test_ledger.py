@@ -84,7 +84,7 @@ def test_a_small_job_is_not_stuck_behind_a_bulk_one(library, photos):
     for _ in range(3):
         run(library, claim(library))
     small = submit(library, album(photos / "small", 1, first=150)[0])
-    while not progress.is_finished(library, small):
+    while progress.files_left(library, small) is not None:
         run(library, claim(library))
     assert progress.describe(library, bulk).done <= 4 * BATCH_SIZE
 

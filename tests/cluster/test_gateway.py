@@ -270,3 +270,13 @@ def test_no_request_that_the_schema_suggests_gets_a_500(postgres, redis, minio, 
         )
         assert run.returncode == 0, run.stdout + run.stderr
         assert "Traceback" not in cluster.log_text("gateway")
+
+
+def test_a_small_job_waits_neither_for_a_long_archive_nor_for_its_images(postgres, redis, minio, tiny, tmp_path):
+    with Cluster(tmp_path, postgres, redis, minio, cores=1, **tiny) as cluster, cluster.client() as client:
+        cluster.start_all(["features", "annotation"])
+        client.upload([("a.jpg", PHOTOS[1])])
+        bulk = client.upload([("a.zip", zipped((f"{n}.jpg", PHOTOS[0]) for n in range(30_000)))], wait=False)
+        eventually(lambda: client.job(bulk.id).total)
+        assert client.upload([("b.jpg", PHOTOS[2])]).done == 1
+        assert not client.job(bulk.id).listed

@@ -29,9 +29,11 @@ async def get_job(backend: Served, job: ReadableJob, wait: Annotated[float, Quer
     start, wait = time.monotonic(), min(wait, 300)
     await run_in_threadpool(backend.dispatcher.refresh)
     while (waited := time.monotonic() - start) < wait and not backend.stopping.is_set():
-        if await run_in_threadpool(progress.is_finished, backend.library, job):
+        left = await run_in_threadpool(progress.files_left, backend.library, job)
+        if left is None:
             break
-        await anyio.sleep(min(wait - waited, 0.05 + waited / 50, 0.5))
+        # Look often only when the end may be near: each look takes time from the workers beside us.
+        await anyio.sleep(min(wait - waited, 0.05 + waited / 50 + left / 1000, 0.5))
     return answer(await run_in_threadpool(progress.describe, backend.library, job))
 
 

@@ -109,6 +109,7 @@ class _Slot:
         self._waker = waker
         self._role = role
         self._seconds = library.settings.lease_seconds
+        self._aside = threading.Thread()
         self._joined = 0
         self._spare: dict[int, int] = {}  # for the last job, how many more batches would have fitted in
 
@@ -117,8 +118,14 @@ class _Slot:
         later_roles = ledger.ROLES[ledger.ROLES.index(self._role) + 1 :]
         try:
             while time.monotonic() < deadline and (lease := self._claim()):
+                if lease.runs_aside and not self._aside.is_alive():
+                    self._aside = threading.Thread(target=self._run_aside, args=[lease], daemon=True)
+                    self._aside.start()
+                    continue
                 start = time.monotonic()
+                signal.alarm(BATCH_SECONDS if lease.stage == "features" else 0)  # ends even native code
                 self._run(lease)
+                signal.alarm(0)
                 fit = int(BATCH_AIM * (1 + self._joined) / (time.monotonic() - start))
                 self._spare = {lease.job: max(0, min(fit - 1, 2 * self._joined + 1, MOST_JOINED))}
                 with suppress(Outage):
@@ -137,11 +144,13 @@ class _Slot:
                     self._joined = ledger.widen(db, lease, self._spare.get(job, 0))
                     return lease
 
+    def _run_aside(self, lease: Lease) -> None:
+        self._run(lease)
+        self._waker.wake()
+
     def _run(self, lease: Lease) -> None:
         with self._renewing(lease):
-            signal.alarm(BATCH_SECONDS if lease.stage == "features" else 0)  # ends the process even from native code
             setback = execute(self._library, lease)
-            signal.alarm(0)
             patience = time.monotonic() + ledger.LONGEST_OUTAGE
             while setback and time.monotonic() < patience:  # a lease that ran out would count against the files
                 try:

@@ -31,7 +31,9 @@ class _Worker:
 
     @property
     def has_room(self) -> bool:
-        return len(self.running) < self.threads and not any(lease.suspect for lease, _ in self.running.values())
+        leases = [lease for lease, _ in self.running.values()]
+        slots = self.threads + any(lease.runs_aside for lease in leases)
+        return len(leases) < slots and not any(lease.suspect for lease in leases)
 
 
 class Runner:
@@ -119,8 +121,11 @@ class Runner:
                 busy_at = time.monotonic()
             with suppress(queue.Empty):
                 worker, reply = self._events.get(timeout=0.05)
-                if worker in self._workers and worker:
-                    self._settle(worker, *reply) if reply else self._bury(worker)
+                if worker and worker in self._workers:
+                    if reply:
+                        self._settle(worker, *reply)
+                    else:
+                        self._bury(worker)
 
     def _dispatch(self) -> None:
         while True:

@@ -40,6 +40,11 @@ class Lease:
     stage: str
     suspect: bool  # it was running when a process died, so it must have a process to itself
 
+    @property
+    def runs_aside(self) -> bool:
+        """Going through a large source can take minutes, for which other jobs must not lose a slot."""
+        return self.stage in _FINDERS and not self.suspect
+
 
 class LeaseLost(Exception):
     """The batch was cancelled, or given to another worker. Nothing of this attempt may be committed."""

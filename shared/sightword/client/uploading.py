@@ -24,7 +24,7 @@ from sightword.images.formats import BadImage, NotAnImage, identify
 from sightword.schemas import ClientFailure, ClientFile, KnownName, Report
 
 PARALLEL_REQUESTS = 4
-GROUP_FILES, GROUP_BYTES = 128, 16 * 2**20
+GROUP_FILES, GROUP_BYTES = 256, 16 * 2**20
 
 
 def describe(file: Found) -> ClientFile:
@@ -40,7 +40,7 @@ def known_names(wire: Wire, collection: str, host: str | None, folder: str) -> I
 
 class Uploader:
     def __init__(self, wire: Wire, job_id: str, known: dict[str, KnownName], tick: Callable[[], object]) -> None:
-        """`tick` is called about twice a second."""
+        """`tick` is called about once a second."""
         self._wire = wire
         self._route = f"/v1/jobs/{job_id}"
         self._unseen = known
@@ -80,7 +80,7 @@ class Uploader:
         return running
 
     def _keep_alive(self) -> None:
-        if time.monotonic() - self._ticked_at > 0.5:
+        if time.monotonic() - self._ticked_at > 1:
             with self._counting:
                 unread = dict(self._unread)
             self._report(unread=unread)

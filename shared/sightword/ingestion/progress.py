@@ -14,9 +14,15 @@ from sightword.schemas import FINAL_STATES, Failure, FileOutcome, FilePage, Job,
 SHOWN_FAILURES = 1000
 
 
-def is_finished(library: Library, job_key: int) -> bool:
+def files_left(library: Library, job_key: int) -> int | None:
+    """None once the job has finished."""
     with library.catalog.read() as db:
-        return jobs.get(db, job_key).state in FINAL_STATES
+        job = jobs.get(db, job_key)
+    return None if job.state in FINAL_STATES else _unsettled(job)
+
+
+def _unsettled(job: Row) -> int:
+    return int(job.total - sum(getattr(job, outcome) for outcome in OUTCOMES))
 
 
 def describe(library: Library, job_key: int) -> Job:
@@ -46,7 +52,7 @@ def _describe(library: Library, db: Connection, job: Row, failures: int) -> Job:
     rate = (
         job.read / max((job.finished_at or time.time()) - job.started_at, 1e-3) if job.read and job.started_at else None
     )
-    left = job.total - sum(getattr(job, outcome) for outcome in OUTCOMES)
+    left = _unsettled(job)
     unannotated = job.described - job.done
     indexed = job.done if job.state == "done" else 0
     unserved = []

@@ -166,12 +166,9 @@ def _name_known(db: Connection, job: Row, offers: list[ClientFile]) -> Wanted:
         return is_stored or (image is not None and image.state == "deleted" and not offer.named)
 
     ids = {offer.path: offer.id for offer in offers if is_known(offer)}
-    older = (
-        name for named in names.of_images(db, {known[id].key for id in ids.values() if id}).values() for name in named
-    )
-    twins = [
-        KnownName(**n._asdict()) for n in older if n.name == naming.for_path(job.request["host"], n.path) != n.path
-    ]
+    older = names.of_images(db, {known[id].key for id in ids.values() if id}).values()
+    on_host = naming.for_path(job.request["host"], "")
+    twins = [KnownName(**name._asdict()) for named in older for name in named if name.name.startswith(on_host)]
     if rows := _new(db, job, [_client_columns(job, offer) for offer in offers if offer.path in ids]):
         batch = ledger.enqueue(db, job.key, "features")
         items.add(db, job.key, [row | {"batch": batch} for row in rows])
