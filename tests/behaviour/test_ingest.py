@@ -83,14 +83,15 @@ def test_any_name_comes_back_as_it_was(client, photos, name):
     assert [each.path for each in client.predict("default", [path])] == [str(path)]
 
 
-def test_sizes_and_thumbnails_are_upright(client, photos):
-    sideways = draw(1, (900, 600)).transpose(Image.Transpose.ROTATE_90)
+@pytest.mark.parametrize(("size", "thumbnail_size"), [((900, 600), (320, 213)), ((90, 60), (90, 60))])
+def test_sizes_and_thumbnails_are_upright(client, photos, size, thumbnail_size):
+    sideways = draw(1, size).transpose(Image.Transpose.ROTATE_90)
     (photos / "a.jpg").write_bytes(encoded(sideways, exif=exif(6)))
     client.ingest(photos)
     record = client.show(photos / "a.jpg")
-    assert (record.width, record.height) == (900, 600)
+    assert (record.width, record.height) == size
     thumbnail = Image.open(io.BytesIO(client.thumbnail(record.id)))
-    assert (thumbnail.size, dict(thumbnail.getexif())) == ((320, 213), {})
+    assert (thumbnail.size, dict(thumbnail.getexif())) == (thumbnail_size, {})
 
 
 def test_collections_share_nothing(new_client, photos):

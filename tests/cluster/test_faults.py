@@ -208,7 +208,7 @@ def test_a_full_object_store_is_named_and_the_job_goes_on_afterwards(postgres, r
         cluster.start_all(["annotation"])
         ballast = f"/proc/{minio.process.pid}/cwd/data/ballast"
         with cluster.client() as client:
-            job = client.upload([("a.jpg", encoded(draw(seed))) for seed in range(20)], wait=False)
+            job = client.upload([("a.jpg", encoded(draw(seed, (400, 300)))) for seed in range(20)], wait=False)
             with open(ballast, "wb", buffering=0) as file:
                 file.write(bytes(64 * 2**20))
             with pytest.raises(Unavailable, match="is full"):

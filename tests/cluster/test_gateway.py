@@ -15,7 +15,7 @@ import pytest
 
 from sightword.errors import Forbidden, NotFound, Unauthorized
 from tests.support.cluster import Cluster
-from tests.support.pictures import IDS, PHOTOS, album, id_of, zipped
+from tests.support.pictures import IDS, PHOTOS, album, draw, encoded, id_of, zipped
 from tests.support.servers import eventually
 
 
@@ -147,9 +147,12 @@ def test_only_live_images_have_objects(cluster, name):
         return {etag for key, etag in cluster.minio.contents(cluster.bucket).items() if key not in before}
 
     with cluster.client(name) as client:
-        client.upload([("a.jpg", PHOTOS[0]), ("b.jpg", PHOTOS[0]), ("c.zip", zipped([("c.jpg", PHOTOS[1])]))])
-        client.delete(IDS[0])
-        expected = {hashlib.md5(data).hexdigest() for data in (PHOTOS[1], client.thumbnail(IDS[1]))}
+        gone, kept = (encoded(draw(seed, (400, 300))) for seed in range(2))
+        files = [("a.jpg", gone), ("b.jpg", gone), ("c.zip", zipped([("c.jpg", kept), ("small.jpg", PHOTOS[2])]))]
+        client.upload(files)
+        client.delete("a.jpg", "b.jpg")
+        thumbnail = client.thumbnail(client.show("c.zip/c.jpg").id)
+        expected = {hashlib.md5(data).hexdigest() for data in (kept, thumbnail, PHOTOS[2])}
         eventually(lambda: added() == expected, 10)
         client.delete_collection()
     assert added() == set()

@@ -1,6 +1,7 @@
 """Reading a collection: its records, its pictures and its changes."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import BinaryIO
 
 from sqlalchemy import Connection
@@ -8,6 +9,7 @@ from sqlalchemy import Connection
 from sightword import naming
 from sightword.catalog import collections, images, names, records
 from sightword.catalog.database import Row
+from sightword.images import decoding
 from sightword.library import Library
 from sightword.lookup import open_original, resolve
 from sightword.schemas import Changes, Collection, Image, ImagePage, KnownName, NamesRequest, Reference
@@ -37,8 +39,10 @@ def thumbnail(library: Library, collection_name: str, reference: Reference) -> b
     with library.catalog.read() as db:
         collection = collections.named(db, collection_name)
         key = naming.thumbnail_key(collection.folder, resolve(db, collection.key, reference)[0])
-    with library.objects.open(key) as file:
+    with suppress(FileNotFoundError), library.objects.open(key) as file:
         return file.read()
+    with original(library, collection_name, reference) as file:  # small uploads have no thumbnail of their own
+        return decoding.thumbnail(decoding.decode(file, "", library.settings).picture)
 
 
 def original(library: Library, collection_name: str, reference: Reference) -> BinaryIO:

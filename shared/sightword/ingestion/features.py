@@ -8,7 +8,7 @@ from typing import BinaryIO
 from sightword.catalog import collections, images, items, jobs, ledger, litter
 from sightword.catalog.database import Row
 from sightword.catalog.ledger import Lease
-from sightword.images.decoding import admit, decode, thumbnail
+from sightword.images.decoding import THUMBNAIL_SIDE, admit, decode, thumbnail
 from sightword.images.folders import Stamp, content_id
 from sightword.images.formats import BadImage
 from sightword.ingestion.reading import Features, Reading
@@ -40,7 +40,7 @@ def run(library: Library, lease: Lease) -> None:
                     opened.append((reading, file))
         with library.catalog.read() as db:
             known = images.latest_by_id(db, collection.key, {reading.id for reading in readings if reading.id})
-        described = _describe(library, collection, [each for each in opened if each[0].needs_features(known)])
+        with_thumbnails = _describe(library, collection, [each for each in opened if each[0].needs_features(known)])
         if job.request.get("copy"):
             _copy(library, collection, opened)
 
@@ -48,12 +48,12 @@ def run(library: Library, lease: Lease) -> None:
         ledger.hold(db, lease)
         added = register(db, lease.job, collection.key, readings)
         # Another batch may have committed the same bytes first.
-        litter.add(db, (thumbnail_key(collection.folder, key) for key in described - added))
+        litter.add(db, (thumbnail_key(collection.folder, key) for key in with_thumbnails - added))
         ledger.finish(db, lease)
 
 
 def _describe(library: Library, collection: Row, opened: Opened) -> set[int]:
-    """Give the first reading of each id its features and its thumbnail. Returns those items' keys."""
+    """Give the first reading of each id its features. Returns the keys of the items that got a thumbnail."""
     decoded, thumbnails = {}, {}
     for reading, file in opened:
         if reading.id in decoded:
@@ -63,7 +63,9 @@ def _describe(library: Library, collection: Row, opened: Opened) -> set[int]:
             if reading.item.kind == "file" and Stamp.of(os.fstat(file.fileno())) != reading.stamp:
                 raise BadImage("the file changed while it was being read")
             library.encoders.start_loading(collection.profile)
-            thumbnails[reading.item.key] = thumbnail(image.picture)
+            # A small original of our own is as quick to read as a thumbnail, and needs no second object.
+            if not (reading.item.object and max(image.width, image.height) <= THUMBNAIL_SIDE):
+                thumbnails[reading.item.key] = thumbnail(image.picture)
             square = squash(image.picture, INPUT_SIZES[collection.profile])
             decoded[reading.id] = (reading, image.width, image.height, square)
 
