@@ -1,7 +1,7 @@
 """Whether a picture shows what a text asks for, or is merely the least bad match.
 
 One cut-off on the logit fails: "crab" scores higher on a lobster than "sky" does on most skies. So the text is
-judged against the keyword that describes the picture best. The values were chosen on Corel5k's training split
+judged against the keywords that describe the picture best. The values were chosen on Corel5k's training split
 and on the half of Caltech-101's classes that the benchmark leaves out of its collection.
 """
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sightword.vision.arrays import Floats
 from sightword.vision.tagging.lexicon import Lexicon
 
-CONVINCING = 9.4  # unless some picture is this strong, nothing is found
+CONVINCING = 9.5  # unless some picture is this strong, nothing is found
 PLAUSIBLE = 8.2  # once one is, pictures down to this are shown too
 SAME_MEANING = 0.6  # the cosine above which a text stands for a keyword
 TYPICAL_LENGTH = 45  # of a keyword's weights. Vague words have short ones, and so logits near 0
@@ -35,10 +35,10 @@ def strengths(lexicon: Lexicon, text: Floats, images: Floats) -> Floats:
         strength = np.maximum(strength, own.max(axis=1))
 
     best = logits.max(axis=1)
-    rivalry = ((likeness[logits.argmax(axis=1)] - 0.15) / 0.2).clip(0, 1)
+    rivalry = ((likeness - 0.15) / 0.2).clip(0, 1)
     strength -= 0.4 * (best - 13)  # a clear picture raises every related word
-    strength -= 0.6 * rivalry * (best - logit).clip(0)  # a look-alike explains it better
-    strength += 2.5 * (logit - best + 1).clip(0, 1)  # no keyword says it better: a fitting sentence
+    strength -= 0.6 * (rivalry * (logits - logit[:, None])).max(axis=1).clip(0)  # a look-alike explains it better
+    strength += 1.5 * (logit - best + 1).clip(0, 1)  # no keyword says it better: a fitting sentence
     result: Floats = strength
     return result
 
