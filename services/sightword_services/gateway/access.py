@@ -1,5 +1,6 @@
 """Who may do what, and how much they may send. Both are settled before any of a request's body is read."""
 
+import logging
 import re
 from dataclasses import dataclass
 
@@ -20,6 +21,8 @@ _RANKS = ("read", "write", "admin")
 _TAKES_FILES = re.compile(
     r"/v1/(collections/[^/]+/(images|refs/.*|search/image|models/[^/]+/predict)|jobs/[^/]+/files)"
 )
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,7 @@ class Gate:
             with self._library.catalog.read() as db:
                 key = keys.find(db, secret.strip())
         except Unavailable as error:  # its message has addresses, which are not for a caller still unknown
+            log.warning("%s", error)
             raise type(error)("The catalog cannot be read just now. The gateway's log has the details.") from error
         if key is None:
             raise Unauthorized("The key is unknown or revoked. `sightword keys create` makes one.")

@@ -1,4 +1,4 @@
-"""A Celery worker for one role. Each pool child has one core and runs one batch at a time."""
+"""A Celery worker for one role. Each pool child has one core, and runs one batch at a time beside any listing."""
 
 import functools
 import logging

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from sightword.catalog import ledger, workers
+from sightword.catalog import ledger
 from sightword.errors import SightwordError
 from sightword.library import Library
 
@@ -56,7 +56,6 @@ class Reconciler:
             log.warning("A lease ran out", extra={"job": lease.job_id, "stage": lease.stage, "batch": lease.batch})
             with suppress(ledger.LeaseLost), self._library.catalog.write() as db:
                 ledger.crashed(db, lease, "its lease ran out")
-                workers.forget_silent(db)
 
     def _sweep(self) -> None:
         self._library.sweep(rounds=5)

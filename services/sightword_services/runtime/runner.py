@@ -62,7 +62,8 @@ class Runner:
                 self._failure = None
                 self._thread = threading.Thread(target=self._run, name="sightword-runner", daemon=True)
                 self._thread.start()
-        self._events.put((None, None))
+        if self._events.empty():  # an idle server is woken each second, and nothing reads these meanwhile
+            self._events.put((None, None))
 
     def refresh(self) -> None:
         """Bring jobs' states up to date before they are read, and raise if they will never change."""

@@ -8,16 +8,9 @@ from sightword.catalog.tables import workers
 
 
 def announce(db: Connection, id: str, role: str, slots: int, seconds: float) -> None:
-    withdraw(db, id)
+    """Also forgets workers that have long been silent."""
+    db.execute(workers.delete().where((workers.c.id == id) | (workers.c.expires < Now() - 3600)))
     db.execute(workers.insert().values(id=id, role=role, slots=slots, expires=Now() + seconds))
-
-
-def withdraw(db: Connection, id: str) -> None:
-    db.execute(workers.delete().where(workers.c.id == id))
-
-
-def forget_silent(db: Connection) -> None:
-    db.execute(workers.delete().where(workers.c.expires < Now() - 3600))
 
 
 def slots(db: Connection) -> dict[str, int]:
