@@ -32,8 +32,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
             f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    library = open_when_ready(settings)
-    library.encoders.checkpoint()
+    library = open_when_ready(settings, needs_weights=True)
     _provide_key(library)
     dispatcher = dispatcher_for(library)
     app = create_app(library, dispatcher, in_process=False)

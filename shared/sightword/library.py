@@ -28,7 +28,7 @@ def open_catalog(settings: Settings) -> Catalog:
 class Library:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.encoders = Encoders(settings)
+        self.encoders = Encoders(settings, lambda: self.objects)
         self.buckets = SourceBuckets(settings)
         self.catalog = open_catalog(settings)
         self._transfers = ThreadPoolExecutor(8, "sightword-transfer")

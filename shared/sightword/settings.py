@@ -35,6 +35,7 @@ class Settings(BaseSettings):
     cache: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("sightword", False))
     database_url: str | None = Field(None, repr=False)
     weights: Folder | None = None
+    weights_from: Literal["hub", "store"] = "hub"
     encoder: Literal["standard", "fast"] = "standard"
     precision: Literal["auto", "int8", "bf16", "fp32"] = "auto"
     cores: PositiveInt | None = None

@@ -22,8 +22,8 @@ import urllib3
 from filelock import FileLock
 
 
-def program(name, package):
-    if found := shutil.which(name):
+def program(name, package, *, search_path=True):
+    if search_path and (found := shutil.which(name)):
         return Path(found).resolve()
     # Not under the home folder: for root, the server's own user could not read it there.
     store = Path(tempfile.gettempdir(), f"sightword-test-servers-{os.getuid()}")

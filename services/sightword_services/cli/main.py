@@ -32,7 +32,8 @@ for command in (
         collection.delete,
         collection.relocate,
     ),
-    *(collection.export, models.predict, services.serve, services.worker, setup.demo, setup.doctor),
+    *(collection.export, models.predict, services.serve, services.worker, services.migrate, services.probe),
+    *(setup.demo, setup.doctor),
 ):
     app.command()(command)
 app.add_typer(ingestion.jobs, name="jobs")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import closing
 from typing import Annotated
 
 import typer
@@ -85,3 +86,15 @@ def fetch(
         as_json,
         lambda _: f"The weights are in {plain(weights.folder)}. This CPU uses {weights.arithmetic}.",
     )
+
+
+@models.command()
+def publish() -> None:
+    """Put the encoder in the object store, once, for services that have SIGHTWORD_WEIGHTS_FROM=store."""
+    from sightword.models import weights
+    from sightword.settings import load_settings
+    from sightword_services.runtime.startup import open_when_ready
+
+    with closing(open_when_ready(load_settings())) as library:
+        is_new = weights.publish(library.objects, library.settings.weights)
+    complain(f"The weights are {'now' if is_new else 'already'} in the object store.")

@@ -1,7 +1,8 @@
-"""`serve`, `worker`, `keys` and `collections`."""
+"""`serve`, `worker`, `migrate`, `probe`, `keys` and `collections`."""
 
 import enum
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -46,6 +47,7 @@ def worker(
     concurrency: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Processes. By default 1, and for features one a core.")
     ] = None,
+    pulse: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Keep signs of life here, for `probe`.")] = None,
 ) -> None:
     """Run a Celery worker for one role."""
     os.environ.update(ONE_THREAD)  # before NumPy loads
@@ -53,7 +55,23 @@ def worker(
     from sightword_services.runtime import cluster_worker, logs
 
     logs.log_as_json()
-    raise typer.Exit(cluster_worker.run_worker(load_settings(), role, concurrency))
+    raise typer.Exit(cluster_worker.run_worker(load_settings(), role, concurrency, pulse))
+
+
+def probe(folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="The worker's --pulse.")]) -> None:
+    """Fail if a worker has not started, or is stuck."""
+    from sightword_services.runtime import pulse
+
+    pulse.check(folder)
+
+
+def migrate() -> None:
+    """Wait for the database and the object store, and set up or upgrade the schema and the bucket."""
+    from sightword.settings import load_settings
+    from sightword_services.runtime import logs, startup
+
+    logs.log_as_json()
+    startup.open_when_ready(load_settings()).close()
 
 
 def _line(key: "Key") -> str:

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from celery import bootsteps, signals
@@ -21,7 +22,7 @@ from sightword.errors import NotFound, Outage, Unavailable
 from sightword.library import Library
 from sightword.machine import usable_cores
 from sightword.settings import Settings
-from sightword_services.runtime import broker
+from sightword_services.runtime import broker, pulse
 from sightword_services.runtime.execution import BATCH_SECONDS, execute, record
 from sightword_services.runtime.processes import die_with_parent
 from sightword_services.runtime.startup import open_when_ready
@@ -29,30 +30,37 @@ from sightword_services.runtime.startup import open_when_ready
 TASK_SECONDS = 2  # a task takes batch after batch for this long, which is also what a shutdown may wait
 BATCH_AIM = 1.0  # seconds. Quicker batches are joined, as each costs some thirty SQL statements
 MOST_JOINED = 15
+LEAST_WORK = 0.01  # seconds of CPU time that count as a sign of life
 
 log = logging.getLogger(__name__)
 
 
-def run_worker(settings: Settings, role: str, concurrency: int | None) -> int:
+def run_worker(settings: Settings, role: str, concurrency: int | None, pulses: Path | None = None) -> int:
     """Returns the exit status."""
     app = broker.celery_app(settings)
     slots = concurrency or ((settings.cores or usable_cores()) if role == "features" else 1)
     name = f"{role}-{secrets.token_hex(4)}@{socket.gethostname()}"
-    parent = open_when_ready(settings)
-    if role in ("features", "annotation"):
-        parent.encoders.checkpoint()
+    if pulses:
+        pulse.prepare(pulses)
+    heart = pulse.Pulse(pulses, "loop", pulse.SILENT_LEASES * settings.lease_seconds)
+    parent = open_when_ready(settings, needs_weights=role in ("features", "annotation"))
 
     @functools.cache
     def child() -> _Slot:  # after the fork: connections, threads and kernels do not survive one
         library = Library(settings.model_copy(update={"cores": 1}))
-        return _Slot(library, broker.Broker(library, app), role)
+        return _Slot(library, broker.Broker(library, app), role, pulses)
 
     def work() -> None:
         child().work()
 
+    def leave(**_: object) -> None:
+        if child.cache_info().currsize:
+            child().hand_back()
+
     app.task(name=broker.TASK)(work)
 
     def announce(seconds: float) -> None:
+        heart.beat()
         try:
             with suppress(Unavailable), parent.catalog.write() as db:
                 workers.announce(db, name, role, slots, seconds)
@@ -71,28 +79,32 @@ def run_worker(settings: Settings, role: str, concurrency: int | None) -> int:
             if timer := getattr(self, "timer", None):
                 timer.cancel()
 
+    class Eager(Consumer):  # type: ignore[misc]
+        def ensure_connected(self, connection: Any) -> Any:
+            """Celery's own pauses grow to 30 s, for which work would stand still after Redis is back."""
+
+            def wait(error: Exception, _: float) -> None:
+                heart.beat()  # a restart would not bring Redis back
+                log.warning("Redis does not answer: %s", error)
+
+            connection.ensure_connection(wait, interval_max=2, callback=maybe_shutdown)
+            return super().ensure_connected(connection)
+
     parent.catalog.close()
     app.steps["consumer"].add(Presence)
     signals.setup_logging.connect(_keep_logging)
     signals.worker_process_init.connect(_on_fork)
+    signals.worker_process_shutdown.connect(leave)
     options = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True, "quiet": True}
     worker = app.Worker(
-        hostname=name, queues=[role], pool_cls="prefork", concurrency=slots, consumer_cls=_Eager, **options
+        hostname=name, queues=[role], pool_cls="prefork", concurrency=slots, consumer_cls=Eager, **options
     )
     try:
         worker.start()
     finally:
         announce(0)
+        heart.stop()
     return int(worker.exitcode or 0)
-
-
-class _Eager(Consumer):  # type: ignore[misc]
-    def ensure_connected(self, connection: Any) -> Any:
-        """Celery's own pauses grow to 30 s, for which work would stand still after Redis is back."""
-        connection.ensure_connection(
-            lambda error, _: log.warning("Redis does not answer: %s", error), interval_max=2, callback=maybe_shutdown
-        )
-        return super().ensure_connected(connection)
 
 
 def _keep_logging(**_: object) -> None:
@@ -104,12 +116,14 @@ def _on_fork(**_: object) -> None:
 
 
 class _Slot:
-    def __init__(self, library: Library, waker: broker.Broker, role: str) -> None:
+    def __init__(self, library: Library, waker: broker.Broker, role: str, pulses: Path | None) -> None:
+        self._pulses = pulses
         self._library = library
         self._waker = waker
         self._role = role
         self._seconds = library.settings.lease_seconds
         self._aside = threading.Thread()
+        self._held_aside: Lease | None = None
         self._joined = 0
         self._spare: dict[int, int] = {}  # for the last job, how many more batches would have fitted in
 
@@ -120,6 +134,7 @@ class _Slot:
             while time.monotonic() < deadline and (lease := self._claim()):
                 if lease.runs_aside and not self._aside.is_alive():
                     self._aside = threading.Thread(target=self._run_aside, args=[lease], daemon=True)
+                    self._held_aside = lease
                     self._aside.start()
                     continue
                 start = time.monotonic()
@@ -133,6 +148,12 @@ class _Slot:
             self._waker.top_up()
         except Outage as error:
             log.warning("%s", error)
+
+    def hand_back(self) -> None:
+        """At shutdown. A listing may have hours to go, and a lease that ran out would count as a crash."""
+        if self._held_aside and self._aside.is_alive():
+            with suppress(Unavailable), self._library.catalog.write() as db:
+                ledger.release(db, self._held_aside)
 
     def _claim(self) -> Lease | None:
         while True:
@@ -161,16 +182,25 @@ class _Slot:
 
     @contextmanager
     def _renewing(self, lease: Lease) -> Iterator[None]:
+        """Keep the lease, and the pulse going, for as long as the process computes. A deadlock ends both."""
         finished = threading.Event()
+        patience = pulse.SILENT_LEASES * self._seconds
+        heart = pulse.Pulse(self._pulses, f"{lease.stage} batch {lease.batch}", patience)
 
         def renew() -> None:
-            pause = self._seconds / 3
+            pause, worked, worked_at = self._seconds / 3, time.process_time(), time.monotonic()
+            heart.beat()
             while not finished.wait(pause):
+                if (used := time.process_time() - time.thread_time()) > worked + LEAST_WORK:
+                    worked, worked_at = used, time.monotonic()
+                    heart.beat()
                 pause = min(1, self._seconds / 10)
                 with suppress(Unavailable):
-                    with self._library.catalog.write() as db:
-                        ledger.renew(db, lease, self._seconds)
+                    if time.monotonic() - worked_at < patience:
+                        with self._library.catalog.write() as db:
+                            ledger.renew(db, lease, self._seconds)
                     pause = self._seconds / 3
+            heart.stop()
 
         threading.Thread(target=renew, daemon=True).start()
         try:

@@ -148,6 +148,11 @@ def renew(db: Connection, lease: Lease, seconds: float) -> None:
     db.execute(batches.update().where(_held(lease)).values(expires=Now() + seconds))
 
 
+def release(db: Connection, lease: Lease, delay: float = 0) -> None:
+    """Give a batch back, with nothing counted against it."""
+    db.execute(batches.update().where(_held(lease)).values(leased=False, expires=None, due=Now() + delay))
+
+
 def hold(db: Connection, lease: Lease) -> Row:
     """Open every commit with this. It locks the job and returns it, or raises `LeaseLost`."""
     job = db.execute(jobs_table.select().where(jobs_table.c.key == lease.job).with_for_update(key_share=True)).first()
@@ -200,13 +205,13 @@ def stop(db: Connection, job: int, state: str, error: str | None = None) -> None
 
 
 def postpone(db: Connection, lease: Lease, outage: str, seconds: float = 2) -> None:
-    """Give a batch back because a server is away. That is not counted against it."""
+    """Give a batch back because a server is away."""
     job = hold(db, lease)
     since = job.outage_since or time.time()
     if job.owner or time.time() - since > LONGEST_OUTAGE:  # an owner is a person at a terminal
         stop(db, job.key, "failed", outage)
     else:
-        db.execute(batches.update().where(_held(lease)).values(leased=False, expires=None, due=Now() + seconds))
+        release(db, lease, seconds)
         jobs.update(db, job.key, outage=outage, outage_since=since)
 
 

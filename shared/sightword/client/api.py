@@ -133,7 +133,7 @@ class Client:
         return self._wire.call(Job, "POST", f"/v1/jobs/{segment(job_id)}/cancel")
 
     def retry(self, job_id: str, *, wait: bool = True, on_progress: OnProgress | None = None) -> Job:
-        job = self._wire.call(Job, "POST", f"/v1/jobs/{segment(job_id)}/retry")
+        job = self._wire.call(Job, "POST", f"/v1/jobs/{segment(job_id)}/retry", repeatable=False)
         if on_progress:
             on_progress(job)
         return self.wait(job.id, on_progress) if wait else job
@@ -178,7 +178,8 @@ class Client:
     def delete(self, *images: StrPath) -> list[schemas.Deletion]:
         """Take images out of the collection, and keep them out of later scans. Their files are not touched."""
         request = body(schemas.Selection, images=list(map(_spellings, images)))
-        return self._wire.call(schemas.Deletions, "POST", f"{self._collection}/deletions", **request).deletions
+        route = f"{self._collection}/deletions"
+        return self._wire.call(schemas.Deletions, "POST", route, repeatable=False, **request).deletions
 
     def relocate(self, old: StrPath, new: StrPath) -> schemas.Relocation:
         moves = moving.plan(
@@ -234,7 +235,7 @@ class Client:
         self, name: str = "", *, scope: str = "read", collections: Sequence[str] | None = None
     ) -> schemas.NewKey:
         request = body(schemas.KeyRequest, name=name, scope=scope, collections=collections)
-        return self._wire.call(schemas.NewKey, "POST", "/v1/keys", **request)
+        return self._wire.call(schemas.NewKey, "POST", "/v1/keys", repeatable=False, **request)
 
     def keys(self) -> list[schemas.Key]:
         return self._wire.call(schemas.Keys, "GET", "/v1/keys").keys

@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -52,10 +52,18 @@ class Wire:
                 *lines, rest = (rest + chunk).split(b"\n")
                 yield from (answer(**json.loads(line)) for line in lines)
 
-    @contextmanager
-    def stream(self, method: str, route: str, **options: Any) -> Iterator[httpx2.Response]:
+    def _send(self, request: httpx2.Request, repeatable: bool) -> httpx2.Response:
         try:
-            with self.http.stream(method, route, **options) as response:
+            return self.http.send(request, stream=True)
+        except (httpx2.RemoteProtocolError, httpx2.NetworkError):  # a gateway that stops closes kept connections
+            if not repeatable:
+                raise
+            return self.http.send(request, stream=True)
+
+    @contextmanager
+    def stream(self, method: str, route: str, *, repeatable: bool = True, **options: Any) -> Iterator[httpx2.Response]:
+        try:
+            with closing(self._send(self.http.build_request(method, route, **options), repeatable)) as response:
                 if not response.is_success:
                     response.read()
                     raise _error(response)

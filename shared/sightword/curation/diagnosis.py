@@ -10,7 +10,6 @@ from sightword.catalog import collections, images, jobs, ledger, models, names, 
 from sightword.catalog.database import SCHEMA_VERSION
 from sightword.errors import SightwordError, Unavailable, describe
 from sightword.library import Library
-from sightword.models import weights
 from sightword.schemas import Check
 
 LEAST_FREE_BYTES = 500_000_000
@@ -26,7 +25,7 @@ def diagnose(library: Library) -> list[Check]:
         *([_run("workers", lambda: _workers(library))] if library.settings.broker_url else []),
         _run("weights", lambda: _weights(library)),
     ]
-    if all(check.ok for check in checks) and weights.find(library.settings.weights):
+    if all(check.ok for check in checks) and library.encoders.find_checkpoint():
         checks.append(_run("encoder", lambda: _encoder(library)))
         with library.catalog.read() as db:
             for name in [collection.name for collection in collections.every(db)]:
@@ -76,7 +75,7 @@ def _workers(library: Library) -> str:
 
 
 def _weights(library: Library) -> str:
-    if checkpoint := weights.find(library.settings.weights):
+    if checkpoint := library.encoders.find_checkpoint():
         return str(checkpoint.folder)
     return "not downloaded yet (1.5 GB): `sightword models fetch` or the first ingest does it"
 

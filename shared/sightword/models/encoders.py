@@ -11,6 +11,7 @@ from sightword.machine import usable_cores
 from sightword.models import default_tagger, weights
 from sightword.models.cache import Cache
 from sightword.settings import Settings
+from sightword.storage.objects import ObjectStore
 from sightword.vision.tagging.zero_shot import ZeroShotTagger
 
 if TYPE_CHECKING:  # these import OpenVINO, which most commands never need
@@ -24,7 +25,8 @@ T = TypeVar("T")
 
 
 class Encoders:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, store: Callable[[], ObjectStore] | None = None) -> None:
+        self._store = store if settings.weights_from == "store" and not settings.weights else None
         self._settings = settings
         self._cache = Cache(settings.cache)
         self.cores = settings.cores or usable_cores()
@@ -39,7 +41,11 @@ class Encoders:
         return loaded
 
     def checkpoint(self) -> weights.Checkpoint:
-        return self._once("checkpoint", lambda: weights.find(self._settings.weights) or weights.download())
+        return self._once("checkpoint", lambda: self.find_checkpoint() or weights.download())
+
+    def find_checkpoint(self) -> weights.Checkpoint | None:
+        """Without asking the hub."""
+        return weights.from_store(self._store()) if self._store else weights.find(self._settings.weights)
 
     def maker(self, profile: str) -> str:
         """Names all that decides an embedding. The arithmetic is left out: each gives nearly the same vector."""

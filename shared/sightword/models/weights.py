@@ -10,13 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from sightword.errors import Conflict, Unavailable
+from sightword.errors import Conflict, Outage, Unavailable
 from sightword.storage.files import replacing
+from sightword.storage.objects import ObjectStore
 from sightword.vision.arrays import Floats
 
 REPOSITORY = "google/siglip2-base-patch16-224"
 REVISION = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
 FILES = ("config.json", "tokenizer.model", "model.safetensors")
+_IN_STORE = f"weights/{REPOSITORY}/{REVISION}/"
 
 
 class Checkpoint:
@@ -75,6 +77,28 @@ def find(named_folder: Path | None) -> Checkpoint | None:
 
     folder = Path(HF_HUB_CACHE, f"models--{REPOSITORY.replace('/', '--')}", "snapshots", REVISION)
     return Checkpoint(folder) if all((folder / name).exists() for name in FILES) else None
+
+
+def from_store(objects: ObjectStore) -> Checkpoint:
+    """The checkpoint that was published to the object store. It is copied to this machine once."""
+    try:
+        paths = [objects.local_path(_IN_STORE + name) for name in FILES]
+    except FileNotFoundError:
+        raise Outage(
+            "The weights are not in the object store yet. `sightword models publish` puts them there."
+        ) from None
+    return Checkpoint(paths[0].parent)
+
+
+def publish(objects: ObjectStore, named_folder: Path | None) -> bool:
+    """Put the checkpoint in the object store. If it is there already, nothing is downloaded, and this returns False."""
+    if {_IN_STORE + name for name in FILES} <= set(objects.keys(_IN_STORE)):
+        return False
+    folder = (find(named_folder) or download()).folder
+    for name in FILES:
+        with (folder / name).open("rb") as file:
+            objects.put(_IN_STORE + name, file, os.fstat(file.fileno()).st_size)
+    return True
 
 
 def download() -> Checkpoint:

@@ -41,7 +41,7 @@ def _snapshot(library: Library, collection: Row) -> Index:
     """With no sound snapshot, an empty index that reaches commit 0."""
     if seq := collection.snapshot_seq:
         with suppress(OSError, ValueError, EOFError, Outage):
-            records = np.load(library.objects.local_path(_key(collection, seq)), mmap_mode="r")
+            records = np.load(library.objects.local_path(_key(collection, seq), supersedes=True), mmap_mode="r")
             return Index(seq, seq, np.array(records["key"]), np.ones(len(records), bool), [records["vector"]])
     return Index(0, seq, np.zeros(0, np.int64), np.zeros(0, bool), [])
 

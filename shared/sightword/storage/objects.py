@@ -18,8 +18,8 @@ class ObjectStore(Protocol):
     def open(self, key: str) -> BinaryIO:
         """A file that can seek. Raises `FileNotFoundError` if there is no such object."""
 
-    def local_path(self, key: str) -> Path:
-        """A file that can be mapped, or `FileNotFoundError`. Of each folder's objects, one is kept at hand."""
+    def local_path(self, key: str, *, supersedes: bool = False) -> Path:
+        """A file that can be mapped, or `FileNotFoundError`. It `supersedes` our copies of its folder's others."""
 
     def keys(self, folder: str) -> Iterable[str]:
         """All keys below `folder`, which ends in a slash."""
@@ -41,8 +41,8 @@ class FolderStore:
     def open(self, key: str) -> BinaryIO:
         return (self._folder / key).open("rb")
 
-    def local_path(self, key: str) -> Path:
-        return self._folder / key
+    def local_path(self, key: str, *, supersedes: bool = False) -> Path:
+        return (self._folder / key).resolve(strict=True)
 
     def keys(self, folder: str) -> Iterable[str]:
         files = (path for path in (self._folder / folder).rglob("[!.]*") if path.is_file())

@@ -118,12 +118,12 @@ class BucketStore(Bucket):
     def open(self, key: str) -> BinaryIO:
         return self.fetch(key)[0]
 
-    def local_path(self, key: str) -> Path:
+    def local_path(self, key: str, *, supersedes: bool = False) -> Path:
         path = self._cache / key
         if not path.exists():
-            with replacing(path) as scratch, scratch.open("wb") as file:
+            with replacing(path, durable=True) as scratch, scratch.open("wb") as file:
                 self.download(key, file)
-            for older in set(path.parent.glob("[!.]*")) - {path}:
+            for older in set(path.parent.glob("[!.]*")) - {path} if supersedes else ():
                 older.unlink(missing_ok=True)
         return path
 
