@@ -7,11 +7,17 @@ ref:listing-17             a caller's own id
 upload:<id>:a.jpg          any other upload; two pictures may well come under one file name
 """
 
+import re
 import secrets
+import socket
 
 
 def is_bucket(source: str) -> bool:
     return source.startswith("s3://")
+
+
+def this_host() -> str:
+    return re.sub(r"[^\w.-]", "-", socket.gethostname())[:100] or "client"
 
 
 def for_path(host: str | None, path: str) -> str:

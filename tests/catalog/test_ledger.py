@@ -7,12 +7,13 @@ from sightword.catalog.ledger import BATCH_SIZE, batch_bounds
 from sightword.curation import editing, viewing
 from sightword.errors import NotFound
 from sightword.ingestion import progress, submission
+from sightword.schemas import ExportRequest
 from tests.support.pictures import album
 from tests.support.stages import LOCAL, claim, drain, ingest, run, submit
 
 
 def records(library):
-    return [record for page in viewing.export(library, "default") for record in page]
+    return [record for page in viewing.export(library, "default", ExportRequest()) for record in page]
 
 
 def thumbnails(library):

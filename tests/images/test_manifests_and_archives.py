@@ -4,16 +4,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sightword.datasets import manifests
 from sightword.errors import Invalid
 from sightword.images import archives
-from sightword.images.buckets import read_manifest
 from sightword.images.formats import BadImage
 from sightword.settings import Settings
 from tests.support.pictures import tarred, zipped
 
 
 def rows(data):
-    return [(key, ref) for _, key, ref in read_manifest(io.BytesIO(data), "m.csv")]
+    return [(key, ref) for _, key, ref in manifests.rows(io.BytesIO(data), "m.csv")]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -1,18 +1,11 @@
-"""`show`, `tag`, `delete`, `relocate` and `export`."""
+"""`show`, `tag`, `delete` and `relocate`."""
 
-import enum
-import os
-import sys
-from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sightword.errors import Conflict
-from sightword.storage.files import replacing
-from sightword_services.cli.connection import CollectionOption, ForceOption, JsonOption, connect
-from sightword_services.cli.output import complain, counted, emit, plain, words
+from sightword_services.cli.connection import CollectionOption, EncodingOption, JsonOption, SeparatorOption, connect
+from sightword_services.cli.output import counted, emit, plain, report_failures, words
 
 if TYPE_CHECKING:
     from sightword.schemas import Deletion, Image
@@ -25,6 +18,7 @@ def _record(image: "Image") -> str:
     rows += [("path", plain(path)) for path in image.paths if path not in image.missing]
     rows += [("ref", ref) for ref in image.refs]
     rows += [("missing", plain(path)) for path in image.missing]
+    rows += [(name, plain(value)) for name, value in (("taken", image.taken), ("camera", image.camera)) if value]
     rows += [("tag", f"{words([tag])} ({tag.source})") for tag in image.tags]
     rows += [("rejected", plain(word)) for word in image.rejected]
     rows += [("pending", "not tagged yet; `sightword jobs retry` finishes it")] * image.pending
@@ -42,18 +36,30 @@ def show(
 
 
 def tag(
-    images: ImagesArgument,
+    images: Annotated[list[str] | None, typer.Argument(metavar="IMAGE...", help="Ids, ingested paths or refs.")] = None,
     add: Annotated[list[str] | None, typer.Option(metavar="WORD", help="Repeatable.")] = None,
     remove: Annotated[list[str] | None, typer.Option(metavar="WORD", help="No model puts it back. Repeatable.")] = None,
+    table: Annotated[
+        str | None, typer.Option("--from", metavar="TABLE", help="Add the tags in a CSV, TSV, xlsx or JSON Lines file.")
+    ] = None,
+    separator: SeparatorOption = None,
+    encoding: EncodingOption = None,
     collection: CollectionOption = "default",
     as_json: JsonOption = False,
 ) -> None:
-    """Add and remove tags."""
-    if not (add or remove):
-        raise typer.BadParameter("give --add WORD or --remove WORD")
+    """Add and remove tags, or import them from a table of path,tags."""
+    if table is not None:
+        if images or add or remove:
+            raise typer.BadParameter("the table names the images and their words, so give neither", param_hint="--from")
+        with connect(collection) as client:
+            result = client.import_tags(table, encoding=encoding, separator=separator)
+        emit([result], as_json, lambda _: f"Added {counted(result.tags, 'tag')} from {counted(result.rows, 'row')}.")
+        return report_failures([f"row {each.row}: {each.reason}" for each in result.failures])
+    if not (images and (add or remove)):
+        raise typer.BadParameter("give IMAGE with --add WORD or --remove WORD, or give --from TABLE")
     with connect(collection) as client:
         tagged = client.tag(*images, add=add or (), remove=remove or ())
-    emit(tagged, as_json, lambda image: f"{plain(image.paths[0])}: {words(image.tags)}")
+    return emit(tagged, as_json, lambda image: f"{plain(image.paths[0])}: {words(image.tags)}")
 
 
 def _deletion(deletion: "Deletion") -> str:
@@ -83,42 +89,3 @@ def relocate(
         result = client.relocate(old, new)
     missing = f" {result.missing:,} of them are not there, and are marked missing." if result.missing else ""
     emit([result], as_json, lambda _: f"Relocated {counted(result.relocated, 'file')}.{missing}")
-
-
-class ExportFormat(enum.StrEnum):
-    jsonl = "jsonl"
-
-
-def export(
-    format: Annotated[ExportFormat, typer.Option()] = ExportFormat.jsonl,
-    out: Annotated[Path | None, typer.Option(metavar="PATH", help="By default, standard output.")] = None,
-    force: ForceOption = False,
-    collection: CollectionOption = "default",
-    as_json: JsonOption = False,
-) -> None:
-    """Write every image's record, one JSON object a line."""
-    with connect(collection) as client:
-        lines = (f"{image.to_json()}\n" for image in client.export())
-        if out is None or str(out) == "-":
-            sys.stdout.writelines(lines)
-            return
-        _check_output(out, force)
-        count = 0
-        with replacing(out.resolve(), durable=True) as scratch, scratch.open("w", encoding="utf-8") as file:
-            for line in lines:
-                count += file.write(line) > 0
-    complain(f"Wrote {counted(count, 'record')} to {out}.")
-
-
-def _check_output(out: Path, force: bool) -> None:
-    from sightword.images.formats import BadImage, identify
-
-    if not os.path.lexists(out):
-        return
-    if not out.is_file():
-        raise Conflict(f"{out} is not a regular file. Give a file's name, or leave --out off for standard output.")
-    if not force:
-        raise Conflict(f"{out} exists. Pass --force to replace it.")
-    with out.open("rb") as file, suppress(BadImage):
-        if file.read(16) == b"SQLite format 3\0" or identify(file, ""):
-            raise Conflict(f"{out} is an image or a catalog, and is never overwritten. Choose another --out.")

@@ -13,6 +13,11 @@ if TYPE_CHECKING:
 CollectionOption = Annotated[str, typer.Option("--collection", metavar="NAME", help="The collection to work on.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 ForceOption = Annotated[bool, typer.Option("--force", help="Replace what --out names, if it exists.")]
+TagsOption = Annotated[list[str] | None, typer.Option("--tag", metavar="WORD", help="Only with this tag. Repeatable.")]
+SeparatorOption = Annotated[
+    str | None, typer.Option(metavar="CHARACTER", help="What parts the tags in a cell, if that is not plain.")
+]
+EncodingOption = Annotated[str | None, typer.Option(metavar="NAME", help="The table's code page, such as cp1250.")]
 
 
 def connect(collection: str, *, starts_job: bool = False) -> "Client":

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from sightword.errors import SightwordError, describe
-from sightword_services.cli import collection, ingestion, models, search, services, setup
+from sightword_services.cli import collection, exporting, ingestion, models, search, services, setup
 from sightword_services.cli.output import complain
 
 app = typer.Typer(
@@ -32,7 +32,16 @@ for command in (
         collection.delete,
         collection.relocate,
     ),
-    *(collection.export, models.predict, services.serve, services.worker, services.migrate, services.probe),
+    *(
+        exporting.export,
+        exporting.backup,
+        exporting.restore,
+        models.predict,
+        services.serve,
+        services.worker,
+        services.migrate,
+        services.probe,
+    ),
     *(setup.demo, setup.doctor),
 ):
     app.command()(command)

@@ -9,7 +9,7 @@ import typer
 
 from sightword.errors import NotFound
 from sightword_services.cli.connection import CollectionOption, ForceOption, JsonOption, connect
-from sightword_services.cli.output import complain, emit, plain, words
+from sightword_services.cli.output import complain, emit, plain, report_failures, words
 
 models = typer.Typer(help="List models, and fetch the encoder.", no_args_is_help=True)
 
@@ -50,10 +50,7 @@ def predict(
                 failures.append(f"{result.path}: {result.error}")
             else:
                 emit([result], as_json, lambda each: f"{plain(each.path)}: {words(each.labels)}")
-    for failure in failures:
-        complain(f"failed: {plain(failure)}")
-    if failures:
-        raise typer.Exit(3)
+    report_failures(failures)
     if not count:
         complain("No images found.")
 

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, TypeVar
 
+import typer
+
 if TYPE_CHECKING:
     from sightword.schemas import Label, Schema
 
@@ -23,6 +25,14 @@ def complain(message: str) -> None:
 def emit(results: Iterable[S], as_json: bool, describe: Callable[[S], str]) -> None:
     for result in results:
         print(result.to_json() if as_json else describe(result))
+
+
+def report_failures(failures: list[str]) -> None:
+    """If there are any, the command ends with status 3."""
+    for failure in failures:
+        complain(f"failed: {plain(failure)}")
+    if failures:
+        raise typer.Exit(3)
 
 
 def words(labels: Iterable["Label"]) -> str:

@@ -103,10 +103,15 @@ def summary(job: "Job", *, all_failures: bool = False) -> str:
         "left out, having been deleted; to bring one back, ingest the file by name": job.excluded,
         "missing, and kept; if moved, see `sightword relocate`": job.missing,
         "pruned": job.pruned,
+        "with a sidecar that could not be read": job.warned,
     }
     lines += [f"{counted(count, 'file')} {note}" for note, count in notes.items() if count]
     shown = job.failures if all_failures else job.failures[:SHOWN_FAILURES]
     lines += [f"failed: {plain(failure.path)}: {plain(failure.reason)}" for failure in shown]
+    lines += [
+        f"warning: {plain(each.path)}: {plain(each.reason)}"
+        for each in job.warnings[: len(job.warnings) if all_failures else SHOWN_FAILURES]
+    ]
     if job.failed > len(shown):
         lines.append(
             f"and {job.failed - len(shown):,} more" + ("" if all_failures else f": `sightword jobs show {job.id}`")

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sightword_services.cli.connection import CollectionOption, JsonOption, connect
+from sightword_services.cli.connection import CollectionOption, JsonOption, TagsOption, connect
 from sightword_services.cli.output import complain, emit, plain
 
 if TYPE_CHECKING:
@@ -32,9 +32,7 @@ def search(
     ] = None,
     image: Annotated[str | None, typer.Option(metavar="FILE|ID", help="Find pictures like this one.")] = None,
     box: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Use only this part of --image.")] = None,
-    tags: Annotated[
-        list[str] | None, typer.Option("--tag", metavar="WORD", help="Only with this tag. Repeatable.")
-    ] = None,
+    tags: TagsOption = None,
     limit: Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="The most hits.")] = 20,
     no_cutoff: Annotated[bool, typer.Option("--no-cutoff", help="Give the nearest to TEXT, however poor.")] = False,
     collection: CollectionOption = "default",

@@ -7,15 +7,19 @@ from fastapi import APIRouter, Path, Query, Response
 from fastapi.responses import StreamingResponse
 
 from sightword.curation import editing, viewing
+from sightword.datasets import spreadsheets
 from sightword.images.formats import identify
 from sightword.schemas import (
     IMAGE_ID,
     Changes,
     Deletion,
     Deletions,
+    ExportRequest,
     Image,
     ImagePage,
     Images,
+    Imported,
+    LabelRequest,
     Selection,
     Spellings,
     TagRequest,
@@ -63,7 +67,8 @@ def get_thumbnail(backend: Served, name: Readable, id: ImageId) -> Response:
 def get_original(backend: Served, name: Readable, id: ImageId) -> Response:
     file = viewing.original(backend.library, name, Spellings(id=id))
     size = file.seek(0, 2)
-    media_type = f"image/{identify(file, '').lower()}"
+    format = identify(file, "")
+    media_type = "application/octet-stream" if format == "RAW" else f"image/{format.lower()}"
     return StreamingResponse(_chunks(file), 200, _AS_IT_SAYS | {"Content-Length": str(size)}, media_type)
 
 
@@ -94,6 +99,12 @@ def tag(backend: Served, name: Writable, request: TagRequest) -> Response:
     return answer(Images(images=editing.tag(backend.library, name, request)))
 
 
+@router.post("/labels", response_model=Imported)
+def label(backend: Served, name: Writable, request: LabelRequest) -> Response:
+    """Adds each row's words to its image, as a person's tags. A row with an unknown image fails alone."""
+    return answer(editing.label(backend.library, name, request))
+
+
 @router.post("/deletions", response_model=Deletions)
 def delete(backend: Served, name: Writable, selection: Selection) -> Response:
     return answer(Deletions(deletions=editing.delete(backend.library, name, selection.images)))
@@ -111,6 +122,15 @@ def changes(
 
 
 @router.get("/export", response_class=Response)
-def export(backend: Served, name: Readable) -> Response:
-    """Every image's record, as JSON Lines."""
-    return answer_lines(viewing.export(backend.library, name))
+def export(backend: Served, name: Readable, request: Annotated[ExportRequest, Query()]) -> Response:
+    """The records of the images that pass the filters, as JSON Lines or as a table."""
+    pages = viewing.export(backend.library, name, request)
+    if request.format == "csv":
+        return StreamingResponse(spreadsheets.render(pages), media_type="text/csv; charset=utf-8")
+    return answer_lines(pages)
+
+
+@router.post("/exported", response_model=Imported)
+def note_exported(backend: Served, name: Writable, request: LabelRequest) -> Response:
+    """Before you write models' words into files: they will then not be read back as people's keywords."""
+    return answer(editing.note_exported(backend.library, name, request))

@@ -51,6 +51,15 @@ def chunks(values: Iterable[T], size: int = 1000) -> Iterator[list[T]]:
         yield chunk
 
 
+def insert_new(db: Connection, table: sql.Table) -> sql.Insert:
+    """An insert that passes over rows which are there already."""
+    if db.dialect.name == "sqlite":
+        return table.insert().prefix_with("OR IGNORE")
+    from sqlalchemy.dialects.postgresql import insert
+
+    return insert(table).on_conflict_do_nothing()
+
+
 class Catalog:
     def __init__(self, url: str | sql.URL) -> None:
         try:

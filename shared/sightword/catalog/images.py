@@ -7,9 +7,9 @@ import numpy as np
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from sightword.catalog import collections, litter
+from sightword.catalog import collections, keywords, litter
 from sightword.catalog.database import Row, chunks
-from sightword.catalog.tables import Key, embeddings, images, names, predictions, results, verdicts
+from sightword.catalog.tables import Key, embeddings, exported, images, names, predictions, results, verdicts
 from sightword.naming import thumbnail_key
 from sightword.vision.arrays import Floats, Integers
 
@@ -66,7 +66,7 @@ def touch(db: Connection, seq: int, keys: Iterable[int]) -> None:
 
 
 def retire_nameless(db: Connection, seq: int, keys: Iterable[int], *, by_person: bool = False) -> set[int]:
-    """After names were taken from these images, retire those left with none, and return them.
+    """After these images' names have changed, bring their keywords up to date, and retire and return those with none.
 
     Unless a person deleted the image, its verdicts stay, and come back if its bytes do.
     """
@@ -77,12 +77,13 @@ def retire_nameless(db: Connection, seq: int, keys: Iterable[int], *, by_person:
         update = images.update().where(images.c.key.in_(some), LIVE, ~named)
         ended = db.execute(update.values(state="deleted" if by_person else "gone").returning(images)).all()
         if ended:
-            for table in (embeddings, predictions, results, *[verdicts] * by_person):
+            for table in (embeddings, predictions, results, *[verdicts, exported] * by_person):
                 db.execute(table.delete().where(table.c.image.in_([image.key for image in ended])))
             folder = collections.get(db, ended[0].collection).folder
             litter.add(
                 db, [key for image in ended for key in (thumbnail_key(folder, image.key), image.original) if key]
             )
+        keywords.refresh(db, some)
         retired.update(image.key for image in ended)
     return retired
 

@@ -46,6 +46,11 @@ def page(db: Connection, job: int, after: int, limit: int, outcome: str | None =
     return list(db.execute(query.order_by(items.c.key).limit(limit)))
 
 
+def warnings(db: Connection, job: int, limit: int) -> list[Row]:
+    query = items.select().where(items.c.job == job, items.c.warning.is_not(None))
+    return list(db.execute(query.order_by(items.c.key).limit(limit)))
+
+
 def images_read(db: Connection, job: int, outcome: str) -> set[int]:
     """The images of the files that were read and had this outcome."""
     query = sql.select(items.c.image).where(items.c.job == job, items.c.outcome == outcome, items.c.reason.is_(None))

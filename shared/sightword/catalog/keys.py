@@ -12,7 +12,7 @@ from sightword.catalog.tables import keys
 from sightword.errors import NotFound
 from sightword.schemas import Key, KeyRequest, NewKey
 
-_FROM_SETTINGS = "SIGHTWORD_API_KEY"
+FROM_SETTINGS = "SIGHTWORD_API_KEY"
 
 
 def _digest(secret: str) -> str:
@@ -35,8 +35,8 @@ def adopt(db: Connection, secret: str) -> None:
         return
     try:
         with db.begin_nested():
-            db.execute(keys.update().where(keys.c.name == _FROM_SETTINGS).values(revoked=True))
-            create(db, KeyRequest(name=_FROM_SETTINGS, scope="admin"), secret)
+            db.execute(keys.update().where(keys.c.name == FROM_SETTINGS).values(revoked=True))
+            create(db, KeyRequest(name=FROM_SETTINGS, scope="admin"), secret)
     except sql.exc.IntegrityError:
         pass  # another gateway was quicker
 

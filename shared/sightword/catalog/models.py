@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from sightword.catalog.database import Row
 from sightword.catalog.tables import images, models, predictions, results
-from sightword.catalog.tags import fold
+from sightword.words import fold
 
 
 def every(db: Connection, collection: int) -> list[Row]:

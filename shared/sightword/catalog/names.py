@@ -21,8 +21,12 @@ def at(db: Connection, collection: int, wanted: Iterable[str]) -> dict[str, Row]
     return {row.name: row for some in chunks(wanted) for row in db.execute(owned.where(names.c.name.in_(some)))}
 
 
-def with_path(db: Connection, collection: int, path: str) -> list[Row]:
-    return list(db.execute(names.select().where(names.c.collection == collection, names.c.path == path)))
+def with_paths(db: Connection, collection: int, paths: Iterable[str]) -> dict[str, list[Row]]:
+    found = defaultdict(list)
+    for some in chunks(paths):
+        for name in db.execute(names.select().where(names.c.collection == collection, names.c.path.in_(some))):
+            found[name.path].append(name)
+    return found
 
 
 def page_under(db: Connection, collection: int, root: str, after: str | None, states: Iterable[str] = ()) -> list[Row]:

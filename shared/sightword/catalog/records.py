@@ -33,6 +33,8 @@ def describe(db: Connection, collection: int, keys: list[int]) -> list[Image]:
                     refs=_refs(named[key]),
                     width=rows[key].width,
                     height=rows[key].height,
+                    taken=rows[key].taken,
+                    camera=rows[key].camera,
                     pending=key in pending,
                     tags=tagged[key],
                     rejected=rejected[key],

@@ -22,6 +22,7 @@ from sqlalchemy import (
 )
 
 metadata = MetaData()
+OBJECT = {"holds_object_key": True}  # such keys start with their collection's folder
 Key = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers rows only for INTEGER
 
 
@@ -68,7 +69,10 @@ images = Table(
     _required("width", Integer),
     _required("height", Integer),
     _required("signature", LargeBinary),
-    Column("original", Text),  # the object that holds its bytes, if they were uploaded or copied
+    Column("embedded", Text),  # the `Metadata` in its own bytes, as JSON
+    Column("taken", Text),  # this and the next follow from that and its names' sidecars
+    Column("camera", Text),
+    Column("original", Text, info=OBJECT),  # the object that holds its bytes, if they were uploaded or copied
     # live; gone, having lost its last name; or deleted, by a person, which keeps it out of later scans
     _required("state", Text, default="live"),
     _required("added_seq", BigInteger),
@@ -93,7 +97,9 @@ embeddings = Table(
 )
 
 # Objects to be removed once they are due. A key that ends in "/" stands for all below it.
-litter = Table("litter", metadata, _required("object", Text, index=True), _required("due", Double, index=True))
+litter = Table(
+    "litter", metadata, _required("object", Text, index=True, info=OBJECT), _required("due", Double, index=True)
+)
 
 
 def _file_columns() -> list[Column[Any]]:
@@ -104,6 +110,8 @@ def _file_columns() -> list[Column[Any]]:
         Column("ref", Text),
         *(Column(name, BigInteger) for name in ("size", "modified_ns", "changed_ns", "inode")),
         Column("volume_depth", Integer),
+        Column("sidecar_stamp", Text),  # see images.sidecars
+        Column("sidecar", Text),  # the `Metadata` in them, as JSON
     ]
 
 
@@ -127,9 +135,33 @@ verdicts = Table(
     "verdicts",
     metadata,
     _owner("image", "images", primary_key=True),
-    Column("word", Text, primary_key=True, index=True),  # folded; see tags.fold
+    Column("word", Text, primary_key=True, index=True),  # see sightword.words.fold
     _required("spelling", Text),
     _required("accepted", Boolean),
+)
+
+# From files' metadata; see catalog.keywords.
+keywords = Table(
+    "keywords",
+    metadata,
+    _owner("image", "images", primary_key=True),
+    Column("word", Text, primary_key=True, index=True),
+    _required("spelling", Text),
+    sqlite_with_rowid=False,
+)
+
+# Models' words that were written to a sidecar. Met again in the image's metadata, they are not a person's.
+exported = Table(
+    "exported",
+    metadata,
+    _owner("image", "images", primary_key=True),
+    Column("word", Text, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+# Each word with parents that was ever used, so that a filter finds a level without a scan of all tags.
+branches = Table(
+    "branches", metadata, _owner("collection", "collections", primary_key=True), Column("word", Text, primary_key=True)
 )
 
 models = Table(
@@ -168,7 +200,7 @@ predictions = Table(
 )
 
 OUTCOMES = ("done", "duplicate", "skipped", "failed")
-COUNTERS = ("total", *OUTCOMES, "excluded", "replaced", "moved", "missing", "pruned")
+COUNTERS = ("total", *OUTCOMES, "excluded", "replaced", "moved", "missing", "pruned", "warned")
 
 jobs = Table(
     "jobs",
@@ -223,10 +255,11 @@ items = Table(
     Column("name", FileName),  # none for an upload that has only its bytes to tell it apart
     *_file_columns(),
     _required("named", Boolean),  # asked for by itself, not found in a folder
-    Column("object", Text),  # that holds its bytes, until it is settled
+    Column("object", Text, info=OBJECT),  # that holds its bytes, until it is settled
     Column("unpacked", BigInteger),  # for an archive, how many of its entries have become items
     Column("outcome", Text),
     Column("reason", FileName),
+    Column("warning", FileName),
     Column("image", Key),
     Index("items_in_order", "job", "key"),
     Index("items_by_name", "job", "name"),

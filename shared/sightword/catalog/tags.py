@@ -1,59 +1,98 @@
-"""People's verdicts, models' predictions, and the effective tags that follow from them."""
+"""People's verdicts, files' keywords, models' predictions, and the effective tags that follow from them."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
 import sqlalchemy as sql
 from sqlalchemy import ColumnElement, Connection, FromClause
 
-from sightword.catalog.database import chunks
-from sightword.catalog.tables import images, models, predictions, verdicts
+from sightword.catalog.database import chunks, insert_new
+from sightword.catalog.tables import branches, exported, images, keywords, models, predictions, verdicts
 from sightword.schemas import Tag
+from sightword.words import LEVEL, covers, fold
+
+Wanted = Callable[[FromClause], ColumnElement[bool]]
 
 
-def fold(word: str) -> str:
-    """The form in which words are compared: without regard to letter case or Unicode form."""
-    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", word).casefold())
+def _has(table: FromClause, other: FromClause) -> ColumnElement[bool]:
+    return sql.exists().where(table.c.image == other.c.image, table.c.word == other.c.word)
 
 
-def _effective(collection: int, wanted: Callable[[FromClause], ColumnElement[bool]]) -> sql.Subquery:
-    """A verdict, yes or no, overrides every prediction of its word."""
-    accepted = sql.select(
-        *verdicts.c["image", "word", "spelling"],
-        sql.literal(1.0).label("score"),
-        sql.literal("person").label("source"),
-    ).where(
-        wanted(verdicts),
-        verdicts.c.accepted,
-        sql.exists().where(
-            images.c.key == verdicts.c.image, images.c.collection == collection, images.c.state == "live"
-        ),
-    )
-    overridden = sql.exists().where(verdicts.c.image == predictions.c.image, verdicts.c.word == predictions.c.word)
+def _given(collection: int, wanted: Wanted) -> list[sql.Select[*tuple[object, ...]]]:
+    """People's tags: a verdict, yes or no, overrides a keyword."""
+    return [
+        sql.select(
+            *table.c["image", "word", "spelling"],
+            sql.literal(1.0).label("score"),
+            sql.literal(source).label("source"),
+            sql.literal(rank).label("rank"),
+        ).where(
+            wanted(table),
+            stands,
+            sql.exists().where(
+                images.c.key == table.c.image, images.c.collection == collection, images.c.state == "live"
+            ),
+        )
+        for rank, (source, table, stands) in enumerate(
+            [("person", verdicts, verdicts.c.accepted), ("metadata", keywords, ~_has(verdicts, keywords))]
+        )
+    ]
+
+
+def _effective(collection: int, wanted: Wanted) -> sql.Subquery:
+    """Both override every prediction of their word."""
     predicted = (
-        sql.select(*predictions.c["image", "word", "spelling", "score"], models.c.name)
+        sql.select(*predictions.c["image", "word", "spelling", "score"], models.c.name, sql.literal(2))
         .join(models)
-        .where(wanted(predictions), models.c.collection == collection, models.c.active, ~overridden)
+        .where(wanted(predictions), models.c.collection == collection, models.c.active)
+        .where(~_has(verdicts, predictions), ~_has(keywords, predictions))
     )
-    return sql.union_all(accepted, predicted).subquery()
+    return sql.union_all(*_given(collection, wanted), predicted).subquery()
 
 
 def of_images(db: Connection, collection: int, keys: list[int]) -> dict[int, list[Tag]]:
     """Each image's effective tags: people's first, then by score."""
     tags = _effective(collection, lambda table: table.c.image.in_(keys))
     found = defaultdict(list)
-    for row in db.execute(tags.select().order_by(tags.c.source != "person", tags.c.score.desc(), tags.c.word)):
+    for row in db.execute(tags.select().order_by(tags.c.rank, tags.c.score.desc(), tags.c.word)):
         found[row.image].append(Tag(name=row.spelling, score=row.score, source=row.source))
+    return found
+
+
+def note_branches(db: Connection, collection: int, folded: Iterable[str]) -> None:
+    """Call it with the words of all tags that are written."""
+    if rows := [{"collection": collection, "word": word} for word in set(folded) if LEVEL in word]:
+        db.execute(insert_new(db, branches), rows)
+
+
+def _covered(db: Connection, collection: int, word: str) -> Wanted:
+    """The word itself, and every tag that has it as a level."""
+    near = sql.select(branches.c.word).where(
+        branches.c.collection == collection, branches.c.word.contains(word := fold(word), autoescape=True)
+    )
+    found = [word, *(each for each in db.scalars(near) if covers(word, each))]
+    return lambda table: table.c.word.in_(sql.bindparam(None, found, expanding=True, literal_execute=len(found) > 999))
+
+
+def _refused(db: Connection, word: str) -> list[int]:
+    return list(db.scalars(sql.select(verdicts.c.image).where(verdicts.c.word == fold(word), ~verdicts.c.accepted)))
+
+
+def having(db: Connection, collection: int, word: str) -> dict[int, float]:
+    """The images that have the word or a child of it, with their scores, unless a person has rejected it there."""
+    tags = _effective(collection, _covered(db, collection, word))
+    found = dict(db.execute(sql.select(tags.c.image, sql.func.max(tags.c.score)).group_by(tags.c.image)).all())
+    for image in _refused(db, word):
+        found.pop(image, None)
     return found
 
 
 def matching(db: Connection, collection: int, words: Iterable[str]) -> dict[int, float]:
     """The images that have all the words, each with the score of its least certain one."""
-    folded = {fold(word) for word in words}
-    tags = _effective(collection, lambda table: table.c.word.in_(folded))
-    query = sql.select(tags.c.image, sql.func.min(tags.c.score)).group_by(tags.c.image)
-    return dict(db.execute(query.having(sql.func.count(tags.c.word.distinct()) == len(folded))).all())
+    found, *others = (having(db, collection, word) for word in words)
+    for other in others:
+        found = {image: min(score, other[image]) for image, score in found.items() if image in other}
+    return found
 
 
 def rejected(db: Connection, keys: list[int]) -> dict[int, list[str]]:
@@ -65,28 +104,43 @@ def rejected(db: Connection, keys: list[int]) -> dict[int, list[str]]:
 
 
 def verdicts_on(db: Connection, collection: int, word: str) -> dict[int, bool]:
-    query = sql.select(verdicts.c.image, verdicts.c.accepted).join(images)
-    return dict(db.execute(query.where(verdicts.c.word == fold(word), images.c.collection == collection)).all())
+    """What people have said of the word, here or in files' metadata."""
+    given = sql.union_all(*_given(collection, _covered(db, collection, word))).subquery()
+    return dict.fromkeys(db.scalars(sql.select(given.c.image)), True) | dict.fromkeys(_refused(db, word), False)
 
 
 def judged(db: Connection, keys: Iterable[int]) -> set[int]:
-    """Those of the images on which a person has given any verdict."""
-    query = sql.select(verdicts.c.image)
-    return {key for some in chunks(keys) for key in db.scalars(query.where(verdicts.c.image.in_(some)))}
+    """Those of the images that have anything to carry over."""
+    return {
+        key
+        for some in chunks(keys)
+        for table in (verdicts, exported)
+        for key in db.scalars(sql.select(table.c.image).where(table.c.image.in_(some)))
+    }
 
 
-def judge(db: Connection, keys: Iterable[int], words: Mapping[str, bool]) -> None:
-    """Record a yes or a no for each word on each image, in place of any earlier verdict."""
-    rows = {fold(word): {"spelling": word, "accepted": accepted} for word, accepted in words.items()}
-    for some in chunks(keys):
-        db.execute(verdicts.delete().where(verdicts.c.image.in_(some), verdicts.c.word.in_(rows)))
-        db.execute(verdicts.insert(), [{"image": key, "word": word, **rows[word]} for key in some for word in rows])
+def judge(db: Connection, collection: int, said: Mapping[int, Mapping[str, bool]]) -> None:
+    """Record a yes or a no for each image's words, in place of any earlier verdict."""
+    rows = {
+        (image, fold(word)): {"image": image, "word": fold(word), "spelling": word, "accepted": accepted}
+        for image, words in said.items()
+        for word, accepted in words.items()
+    }
+    if rows:
+        same = (verdicts.c.image == sql.bindparam("image"), verdicts.c.word == sql.bindparam("word"))
+        db.execute(verdicts.delete().where(*same), list(rows.values()))
+        db.execute(verdicts.insert(), list(rows.values()))
+        note_branches(db, collection, (word for _, word in rows))
+
+
+def note_exported(db: Connection, written: Mapping[int, Iterable[str]]) -> None:
+    if rows := [{"image": image, "word": fold(word)} for image, words in written.items() for word in words]:
+        db.execute(insert_new(db, exported), rows)
 
 
 def carry_over(db: Connection, source: int, heir: int) -> None:
-    """Copy verdicts to another file of the same picture. The heir's own verdicts stand."""
-    own = sql.select(verdicts.c.word).where(verdicts.c.image == heir).correlate(None)
-    copied = sql.select(sql.literal(heir), *verdicts.c["word", "spelling", "accepted"]).where(
-        verdicts.c.image == source, verdicts.c.word.not_in(own)
-    )
-    db.execute(verdicts.insert().from_select(["image", "word", "spelling", "accepted"], copied))
+    """Copy verdicts, and the record of exports, to another file of the same picture. The heir's own stand."""
+    for table in (verdicts, exported):
+        rest = [column for column in table.c if column.name != "image"]
+        copied = sql.select(sql.literal(heir), *rest).where(table.c.image == source)
+        db.execute(insert_new(db, table).from_select(["image", *(column.name for column in rest)], copied))

@@ -5,7 +5,6 @@ import itertools
 import os
 import re
 import secrets
-import socket
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -21,7 +20,7 @@ from sightword.client.uploading import Uploader, known_names
 from sightword.client.wire import S, StrPath, Wire, absolute, body, file_name, segment, valid
 from sightword.errors import Invalid, NotFound
 from sightword.images.folders import canonical
-from sightword.naming import is_bucket
+from sightword.naming import is_bucket, this_host
 from sightword.schemas import FINAL_STATES, Box, Job
 
 OnProgress = Callable[[Job], object]
@@ -60,7 +59,7 @@ class Client:
         )
         self._wire = Wire(http, patience if transport is None else 0)
         self._collection = f"/v1/collections/{quote(collection, safe='')}"
-        self._host = None if shares_files else re.sub(r"[^\w.-]", "-", socket.gethostname())[:100] or "client"
+        self._host = None if shares_files else this_host()
 
     def __enter__(self) -> Self:
         return self
@@ -175,6 +174,18 @@ class Client:
         request = body(schemas.TagRequest, images=list(map(_spellings, images)), add=add, remove=remove)
         return self._wire.call(schemas.Images, "POST", f"{self._collection}/tags", **request).images
 
+    def import_tags(
+        self, table: StrPath, *, encoding: str | None = None, separator: str | None = None
+    ) -> schemas.Imported:
+        """Add people's tags from a table of `path,tags`. An ambiguous table changes nothing."""
+        from sightword.client import exchange
+        from sightword.datasets import labels
+
+        if separator is not None and (len(separator) != 1 or separator in '" \r\n'):
+            raise Invalid("The separator is one character, such as ';' or ','.")
+        rows = labels.read_tags(path := Path(absolute(table)), encoding=encoding, separator=separator)
+        return exchange.import_tags(self._wire, self._collection, path, rows, self.export)
+
     def delete(self, *images: StrPath) -> list[schemas.Deletion]:
         """Take images out of the collection, and keep them out of later scans. Their files are not touched."""
         request = body(schemas.Selection, images=list(map(_spellings, images)))
@@ -193,9 +204,29 @@ class Client:
             total.missing += done.missing
         return total
 
-    def export(self) -> Iterator[schemas.Image]:
-        """Every image's record, streamed."""
-        return self._wire.lines(schemas.Image, "GET", f"{self._collection}/export")
+    def export(self, *, sources: Sequence[str] = (), **filters: Any) -> Iterator[schemas.Image]:
+        """The records of the images that pass a search's filters, streamed. `sources` picks their tags."""
+        return self._wire.lines(schemas.Image, "GET", **self._export(sources=sources, **filters))
+
+    def export_csv(self, *, sources: Sequence[str] = (), **filters: Any) -> Iterator[bytes]:
+        with self._wire.stream("GET", **self._export(format="csv", sources=sources, **filters)) as response:
+            yield from response.iter_bytes()
+
+    def export_xmp(
+        self, out: StrPath | None, *, sources: Sequence[str] = (), force: bool = False, **filters: Any
+    ) -> schemas.Sidecars:
+        """Write sidecars under `out` or, with None, beside the originals. By default, without `default`'s tags."""
+        from sightword.client import exchange
+        from sightword.datasets.xmp_export import InPlace, Under
+
+        with self._wire.stream("GET", **self._export(sources=sources, **filters)):
+            pass  # an unknown source is an error, not an export of nothing
+        layout = InPlace() if out is None else Under(Path(absolute(out)), self.export(**filters), sources, force)
+        return exchange.write_sidecars(self._wire, self._collection, self.export(**filters), sources, layout)
+
+    def _export(self, **fields: Any) -> dict[str, Any]:
+        params = valid(schemas.ExportRequest, **fields).model_dump(mode="json", exclude_defaults=True)
+        return {"route": f"{self._collection}/export", "params": params}
 
     def changes(self, cursor: str | None = None, *, limit: int = 500) -> schemas.Changes:
         """Records and deletions since `cursor`, in commit order. Apply them, then store the new cursor."""

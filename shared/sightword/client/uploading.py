@@ -18,6 +18,7 @@ from typing import Any
 from sightword import schemas
 from sightword.client.wire import Wire, body, file_name
 from sightword.errors import TooLarge
+from sightword.images import sidecars
 from sightword.images.archives import is_archive
 from sightword.images.folders import Absences, Found, content_id, needs_reading, open_regular, unread_counts, walk
 from sightword.images.formats import BadImage, NotAnImage, identify
@@ -29,9 +30,8 @@ GROUP_FILES, GROUP_BYTES = 256, 16 * 2**20
 
 def describe(file: Found) -> ClientFile:
     assert file.stamp
-    return ClientFile(
-        path=file.path, inode=file.inode or 0, volume_depth=file.volume_depth, named=file.named, **file.stamp._asdict()
-    )
+    same = {field: getattr(file, field) for field in ("path", "volume_depth", "named", "sidecar_stamp")}
+    return ClientFile(inode=file.inode or 0, **same, **file.stamp._asdict())
 
 
 def known_names(wire: Wire, collection: str, host: str | None, folder: str) -> Iterator[KnownName]:
@@ -152,6 +152,7 @@ class Uploader:
                 identify(data, file.path)
                 data = io.BytesIO(data.read()) if file.size <= GROUP_BYTES else data
                 file.id = content_id(data)
+                file.sidecar, file.warning = sidecars.read(file.path, file.sidecar_stamp, open_regular)
             if not isinstance(data, io.BytesIO):
                 stack.push(opening.pop_all())
             return data

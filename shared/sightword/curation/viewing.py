@@ -1,18 +1,20 @@
 """Reading a collection: its records, its pictures and its changes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
 from sqlalchemy import Connection
 
 from sightword import naming
-from sightword.catalog import collections, images, names, records
-from sightword.catalog.database import Row
+from sightword.catalog import collections, filters, images, models, names, records
+from sightword.catalog.database import Row, chunks
+from sightword.errors import NotFound
 from sightword.images import decoding
 from sightword.library import Library
-from sightword.lookup import open_original, resolve
-from sightword.schemas import Changes, Collection, Image, ImagePage, KnownName, NamesRequest, Reference
+from sightword.lookup import open_original, resolve, resolve_all
+from sightword.schemas import Changes, Collection, ExportRequest, Image, ImagePage, KnownName, NamesRequest, Reference
+from sightword.words import PEOPLE
 
 
 def _summary(db: Connection, collection: Row) -> Collection:
@@ -32,7 +34,7 @@ def summaries(library: Library, is_open: Callable[[str], bool]) -> list[Collecti
 def show(library: Library, collection_name: str, references: list[Reference]) -> list[Image]:
     with library.catalog.read() as db:
         collection = collections.named(db, collection_name).key
-        return records.describe(db, collection, [resolve(db, collection, each)[0] for each in references])
+        return records.describe(db, collection, [key for key, _ in resolve_all(db, collection, references)])
 
 
 def thumbnail(library: Library, collection_name: str, reference: Reference) -> bytes:
@@ -60,16 +62,35 @@ def page(library: Library, collection_name: str, cursor: str | None, limit: int)
     return ImagePage(images=found, cursor=found[-1].id if len(found) == limit else None)
 
 
-def export(library: Library, collection_name: str) -> Iterator[list[Image]]:
-    """Every image, in pages. An unknown collection raises at once, not at the first page."""
+def export(library: Library, collection_name: str, request: ExportRequest) -> Iterator[list[Image]]:
+    """The images that pass the filters, in pages. An unknown collection or source raises at once."""
+    with library.catalog.read() as db:
+        collection = collections.named(db, collection_name).key
+        known = {*PEOPLE, *(model.name for model in models.every(db, collection))}
+        chosen = filters.matching(db, collection, request)
+    if unknown := set(request.sources) - known:
+        raise NotFound(f"There is no source {min(unknown)!r}. The sources are: {', '.join(sorted(known))}.")
 
-    def pages(current: ImagePage) -> Iterator[list[Image]]:
-        yield current.images
-        while current.cursor:
-            current = page(library, collection_name, current.cursor, 1000)
+    def every() -> Iterator[list[Image]]:
+        cursor: str | None = ""
+        while cursor is not None:
+            current = page(library, collection_name, cursor, 1000)
+            cursor = current.cursor
             yield current.images
 
-    return pages(page(library, collection_name, None, 1000))
+    def only(keys: Iterable[int]) -> Iterator[list[Image]]:
+        for some in chunks(sorted(keys)):
+            with library.catalog.read() as db:
+                live = [key for key, image in images.get(db, some).items() if image.state == "live"]
+                found = records.describe(db, collection, live)
+            yield found
+
+    def narrowed(found: list[Image]) -> list[Image]:
+        for image in found if request.sources else ():
+            image.tags = [tag for tag in image.tags if tag.source in request.sources]
+        return found
+
+    return map(narrowed, every() if chosen is None else only(chosen))
 
 
 def changes(library: Library, collection_name: str, cursor: str | None, limit: int) -> Changes:

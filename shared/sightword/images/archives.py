@@ -17,7 +17,17 @@ from sightword.images.formats import BadImage
 from sightword.settings import Settings
 
 # What the standard library raises for data that is damaged, encrypted or in an unknown compression.
-DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, OSError)
+DAMAGE = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    RuntimeError,
+    ValueError,
+    OSError,
+    OverflowError,
+)
 ALWAYS_ALLOWED_BYTES = 64 * 2**20
 _SUFFIXES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".tar.gz", ".tar.bz2", ".tar.xz")
 
@@ -26,7 +36,7 @@ _SUFFIXES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".tar.gz", ".tar.bz2", ".t
 class Entry:
     parts: list[str]  # of its path, with nothing that leads up or out
     size: int
-    open: Callable[[], IO[bytes] | None] | None  # none for a link or a device
+    open: Callable[[], IO[bytes]] | None  # none for a link or a device
 
 
 def is_archive(name: str, head: bytes = b"") -> bool:
@@ -65,7 +75,7 @@ def _zip_entries(file: BinaryIO, check: Callable[[int, int], None]) -> Iterator[
                 with suppress(UnicodeError):
                     name = name.encode("cp437").decode()
             is_link = stat.S_ISLNK(member.external_attr >> 16)
-            yield Entry(_confined(name), member.file_size, None if is_link else partial(archive.open, member))
+            yield Entry(confined(name[-300:]), member.file_size, None if is_link else partial(archive.open, member))
 
 
 class _StrictHeader(tarfile.TarInfo):
@@ -92,10 +102,11 @@ def _tar_entries(file: BinaryIO, check: Callable[[int, int], None]) -> Iterator[
         for count, member in enumerate(archive, 1):
             check(count, size := size + member.size)
             if not member.isdir():
-                opener = partial(archive.extractfile, member) if member.isfile() else None
-                yield Entry(_confined(member.name), member.size, opener)
+                opener: Any = partial(archive.extractfile, member) if member.isfile() else None
+                yield Entry(confined(member.name[-300:]), member.size, opener)
 
 
-def _confined(name: str) -> list[str]:
-    parts = re.split(r"[/\\]", re.sub(r"^[A-Za-z]:|\0", "", name[-300:]))
+def confined(name: str) -> list[str]:
+    """The parts of a path that is not ours, with nothing that leads up or out."""
+    parts = re.split(r"[/\\]", re.sub(r"^[A-Za-z]:|\0", "", name))
     return [part for part in parts if part not in ("", ".", "..")] or ["unnamed"]

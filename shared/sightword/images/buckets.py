@@ -1,26 +1,17 @@
 """Source buckets: the parts that the operator has allowed, which are only ever listed and read."""
 
-import csv
 import hashlib
-import io
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, BinaryIO
 
-from sightword.errors import Forbidden, Invalid, NotFound
+from sightword.errors import Forbidden, Invalid
+from sightword.images import sidecars
 from sightword.images.folders import Found, Stamp, is_clutter
-from sightword.schemas import MOST_REF_LENGTH
 from sightword.settings import Settings
 
 if TYPE_CHECKING:
     from sightword.storage.s3 import Bucket, Listed
-
-_HEADER = re.compile(r'(^|[,;\t]) *"? *key *"? *([,;\t]|$)', re.IGNORECASE)
-
-
-def is_manifest(source: str) -> bool:
-    return source.lower().endswith(".csv")
 
 
 def _stamp(listed: "Listed") -> Stamp:
@@ -68,51 +59,31 @@ class SourceBuckets:
         bucket, key = self.locate(url)
         if key:
             with suppress(FileNotFoundError):
-                yield Found(url, _stamp(bucket.stat(key)), named=True)
-        for listed in bucket.list(folder := f"{key}/" if key else ""):
-            if not listed.key.endswith("/"):
-                clutter = is_clutter(listed.key.removeprefix(folder).split("/"))
-                yield Found(f"s3://{bucket.name}/{listed.key}", None if clutter else _stamp(listed))
+                yield Found(url, _stamp(bucket.stat(key)), named=True, sidecar_stamp=sidecars.stamp(url, self._peek))
+        for family in _families(bucket.list(folder := f"{key}/" if key else "")):
+            stamps = {f"s3://{bucket.name}/{listed.key}": _stamp(listed) for listed in family}
+            for (path, stamp), listed in zip(stamps.items(), family, strict=True):
+                if is_clutter(listed.key.removeprefix(folder).split("/")):
+                    yield Found(path)
+                else:
+                    yield Found(path, stamp, sidecar_stamp=sidecars.stamp(path, stamps.get))
 
-    def manifest(self, url: str) -> Iterator[Found]:
-        """The rows of a table of `key,ref`. They have a blank stamp, as their objects have not been looked at."""
-        try:
-            file, _ = self.fetch(url, self._settings.max_file_bytes)
-        except FileNotFoundError:
-            raise NotFound(f"There is no manifest {url}.") from None
-        bucket = url.removeprefix("s3://").partition("/")[0]
-        with file:
-            for number, key, ref in read_manifest(file, url):
-                path = key if key.startswith("s3://") else f"s3://{bucket}/{key.lstrip('/')}"
-                problem = None
-                if not key or len(ref) > MOST_REF_LENGTH or not ref.isprintable():
-                    problem, ref = f"row {number} of the manifest needs a key, and a ref of plain text", ""
-                yield Found(path, Stamp(0, 0, 0), problem, ref=ref or None)
+    def _peek(self, url: str) -> Stamp | None:
+        with suppress(OSError, Forbidden):
+            return self.stamp(url)
+        return None
 
 
-def read_manifest(file: BinaryIO, name: str) -> Iterator[tuple[int, str, str]]:
-    """Each row's number, key and ref. Without a header that names `key`, those are the table's only two columns."""
-    import charset_normalizer
-
-    decoded = charset_normalizer.from_bytes(file.read(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None:
-        raise Invalid(f"The manifest {name} is not text. Save it as CSV, in UTF-8.")
-    text = str(decoded).removeprefix("\ufeff")
-    start = text[:10_000].splitlines()[:20]
-    header_at = next((number for number, line in enumerate(start, 1) if _HEADER.search(line)), 0)  # below any title
-    sample = start[header_at - 1] if header_at else "".join(start)
-    rows = csv.reader(io.StringIO(text, newline=None), delimiter=max(",;\t", key=sample.count), strict=True)
-    header = ["key", "ref"]
-    try:
-        for cells in ([cell.strip() for cell in row] for row in rows):
-            if rows.line_num == header_at:
-                header = [cell.lower() for cell in cells]
-                if "ref" not in header and sum(map(bool, header)) > 1:
-                    raise Invalid(f"The manifest {name} has no column named `ref` among {', '.join(cells)}.")
-            elif any(cells[len(header) :]) and rows.line_num > header_at:
-                raise Invalid(f"Row {rows.line_num} of the manifest {name} has more cells than `{','.join(header)}`.")
-            elif any(cells) and rows.line_num > header_at:
-                row = dict(zip(header, cells, strict=False))
-                yield rows.line_num, row.get("key", ""), row.get("ref", "")
-    except csv.Error as error:
-        raise Invalid(f"Row {rows.line_num} of the manifest {name} cannot be read: {error}.") from None
+def _families(listing: Iterable["Listed"]) -> Iterator[list["Listed"]]:
+    """Runs of keys that are alike up to their name's first dot. A listing is sorted, so sidecars join their images."""
+    family: list[Listed] = []
+    start = ""
+    for listed in (listed for listed in listing if not listed.key.endswith("/")):
+        if family and not listed.key.startswith(start):
+            yield family
+            family = []
+        if not family:
+            folder, slash, name = listed.key.rpartition("/")
+            start = f"{folder}{slash}{name.partition('.')[0]}."
+        family.append(listed)
+    yield family

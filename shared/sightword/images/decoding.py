@@ -3,18 +3,19 @@
 import functools
 import io
 import math
-import threading
 import warnings
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import BinaryIO
 
+from filelock import FileLock
 from PIL import Image, UnidentifiedImageError
 
-from sightword.errors import Invalid
-from sightword.images import colour
+from sightword.errors import Invalid, Unavailable, describe
+from sightword.images import colour, raw
 from sightword.images.formats import BadImage, identify
-from sightword.schemas import Box
+from sightword.images.sources import DeepTiff, Source
+from sightword.schemas import Box, Metadata
 from sightword.settings import Settings
 
 LEAST_SIDE = 256  # a picture is reduced no further than this, which is above the encoder's input
@@ -24,7 +25,6 @@ Image.MAX_IMAGE_PIXELS = None  # `decode` applies our own limit, from the header
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")  # broken metadata in sound pictures
 
 _GIANT = 40_000_000
-_giants_turn = threading.Lock()  # so that several cannot be in memory at full size at once
 
 _T = Image.Transpose
 _TO_UPRIGHT = {2: _T.FLIP_LEFT_RIGHT, 3: _T.ROTATE_180, 4: _T.FLIP_TOP_BOTTOM}
@@ -36,6 +36,7 @@ class Decoded:
     picture: Image.Image
     width: int  # of the whole image, upright and at full size
     height: int
+    metadata: Metadata
 
 
 def admit(file: BinaryIO, name: str, limits: Settings) -> str:
@@ -48,16 +49,21 @@ def admit(file: BinaryIO, name: str, limits: Settings) -> str:
     return format
 
 
-def decode(file: BinaryIO, name: str, limits: Settings, box: Box | None = None) -> Decoded:
-    """The file's first frame, or the part of it in `box`. Raises `BadImage` with the reason."""
+def decode(file: BinaryIO, name: str, limits: Settings, box: Box | None = None, side: int = LEAST_SIDE) -> Decoded:
+    """The file's first frame, or the part of it in `box`, reduced to no less than `side`. Raises `BadImage`."""
     format = admit(file, name, limits)
-    if format == "HEIF":
-        _register_heif()
     try:
-        image = Image.open(file, formats=[format])
-        if (pixels := image.width * image.height) > limits.max_pixels:
+        source = _open(file, format)
+        if (pixels := source.size[0] * source.size[1]) > limits.max_pixels:
             raise BadImage(f"too large: {pixels:,} pixels, and SIGHTWORD_MAX_PIXELS is {limits.max_pixels:,}")
-        return _reduced(image, box)
+        wanted_side = min(*source.size, *(box[2:] if box else ()))
+        source.draft(max(1, wanted_side // side))
+        # So that giants are never in memory side by side, in this process or in the machine's others.
+        with FileLock(limits.cache / "giants.lock") if source.pixels_in_memory > _GIANT else nullcontext():
+            try:
+                return _finish(source, wanted_side, side, box)
+            finally:
+                source.release()
     except (BadImage, Invalid):
         raise
     except UnidentifiedImageError:
@@ -65,43 +71,46 @@ def decode(file: BinaryIO, name: str, limits: Settings, box: Box | None = None) 
     except MemoryError:
         raise BadImage("too large for this machine's memory") from None
     except Exception as error:  # decoders raise nearly anything on damaged data
+        if isinstance(error, OSError) and error.filename:  # our own lock, not the image
+            raise Unavailable(describe(error)) from error
         raise BadImage(f"damaged or truncated {format}: {error}") from None
 
 
-def _reduced(image: Image.Image, box: Box | None) -> Decoded:
-    stored = image.size
-    wanted_side = min(*stored, *(box[2:] if box else ()))
-    shrink = max(1, wanted_side // LEAST_SIDE)
-    drafted = image.draft(None, (max(1, stored[0] // shrink), max(1, stored[1] // shrink)))  # JPEG alone can
-    scale = drafted[1][2] / stored[0] if drafted else 1.0
+def _open(file: BinaryIO, format: str) -> Source:
+    tiff = None
+    if format == "TIFF":
+        with suppress(Exception):  # Pillow then says what is wrong
+            tiff = raw.first_directory(file)
+    if format == "RAW" or (tiff and raw.is_raw(tiff)):
+        image, exif = raw.preview(file)
+        if image is None:
+            raise BadImage("the RAW file has no preview, or is truncated")
+        return Source(image, tiff, exif)
+    if tiff and DeepTiff.is_needed(tiff):
+        return DeepTiff(file, tiff)
+    if format == "HEIF":
+        _register_heif()
+    file.seek(0)
+    return Source(Image.open(file, formats=[format]), tiff)
 
-    with _giants_turn if image.width * image.height > _GIANT else nullcontext():
-        image.load()
-        width, height = stored if drafted else image.size
-        orientation = _orientation(image)  # after load(), which turns a TIFF itself
-        profile = image.info.get("icc_profile")
-        picture = colour.eight_bits(image)
-        # Averaging blocks is quick; stopping at three times the size leaves the encoder's own filter the say.
-        if (factor := int(wanted_side * scale) // (3 * LEAST_SIDE)) > 1:
-            picture, scale = picture.reduce(factor), scale / factor
 
-    picture = colour.to_srgb(picture, profile)
-    if orientation in _TO_UPRIGHT:
-        picture = picture.transpose(_TO_UPRIGHT[orientation])
-        if orientation >= 5:
+def _finish(source: Source, wanted_side: int, side: int, box: Box | None) -> Decoded:
+    # Averaging blocks is quick; stopping at three times the size leaves the encoder's own filter the say.
+    factor = max(1, int(wanted_side * source.scale) // (3 * side))
+    if not box:  # a long strip is large even at that width
+        factor = max(factor, math.ceil(math.sqrt(source.size[0] * source.size[1] / _GIANT) * source.scale))
+    picture = colour.to_srgb(source.load(factor), source.profile)
+    (width, height), scale = source.size, source.scale / factor
+    if source.orientation in _TO_UPRIGHT:
+        picture = picture.transpose(_TO_UPRIGHT[source.orientation])
+        if source.orientation >= 5:
             width, height = height, width
     if box:
         x, y, right, bottom = box[0], box[1], min(box[0] + box[2], width), min(box[1] + box[3], height)
         if x >= width or y >= height:
             raise Invalid(f"The box lies outside the image, which is {width}×{height} when upright.")
         picture = picture.crop((int(x * scale), int(y * scale), math.ceil(right * scale), math.ceil(bottom * scale)))
-    return Decoded(picture, width, height)
-
-
-def _orientation(image: Image.Image) -> int:
-    with suppress(Exception):  # broken EXIF does not spoil the picture
-        return int(image.getexif().get(0x0112, 1))
-    return 1
+    return Decoded(picture, width, height, source.metadata)
 
 
 @functools.cache

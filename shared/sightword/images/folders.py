@@ -5,11 +5,13 @@ import io
 import os
 import stat
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, NamedTuple, cast
 
+from sightword.images import sidecars
 from sightword.images.formats import NotAnImage
 
 _CLUTTER_FOLDERS = {
@@ -61,11 +63,14 @@ class Found:
     named: bool = False  # a source itself
     inode: int | None = None
     ref: str | None = None
+    sidecar_stamp: str | None = None
 
 
 def needs_reading(file: Found, name: Any) -> bool:
     """Whether a file differs from what the catalog has under its name, or a person wants it back."""
     if name is None or (name.state == "deleted" and file.named):
+        return True
+    if name.image and file.sidecar_stamp != name.sidecar_stamp:
         return True
     return (file.path, file.stamp) != (name.path, Stamp(name.size, name.modified_ns, name.changed_ns))
 
@@ -126,6 +131,7 @@ def walk(sources: Iterable[str], avoid: Collection[Path] = ()) -> Iterator[Found
                 yield Found(folder, problem=None if in_clutter else f"cannot list the folder: {error.strerror}")
                 continue
             below = []
+            beside = {entry.path for entry in entries if sidecars.is_sidecar(entry.name)}
             for entry in entries:
                 hidden = in_clutter or _is_clutter_folder(entry.name)
                 if entry.path in sources or os.path.join(real, entry.name) in avoided:
@@ -139,15 +145,23 @@ def walk(sources: Iterable[str], avoid: Collection[Path] = ()) -> Iterator[Found
                 elif in_clutter or is_clutter([entry.name]):
                     yield Found(entry.path)
                 else:
-                    yield examine(entry.path, depth, named=False)
+                    yield examine(entry.path, depth, named=False, beside=beside)
             stack.extend(reversed(below))
 
 
-def examine(path: str, depth: int | None, *, named: bool) -> Found:
+def examine(path: str, depth: int | None, *, named: bool, beside: Container[str] | None = None) -> Found:
+    """`beside` has the paths of the folder's sidecars, if they are known."""
+
+    def sidecar(candidate: str) -> Stamp | None:
+        with suppress(OSError):
+            return Stamp.of(os.stat(candidate)) if beside is None or candidate in beside else None
+        return None
+
     try:
         status = os.stat(path)
         stamp = Stamp.of(status) if stat.S_ISREG(status.st_mode) else None
-        return Found(path, stamp, volume_depth=depth or volume_depth(path), named=named, inode=inode(status))
+        found = Found(path, stamp, volume_depth=depth or volume_depth(path), named=named, inode=inode(status))
+        return found if beside == set() else replace(found, sidecar_stamp=sidecars.stamp(path, sidecar))
     except OSError as error:
         is_dead_link = os.path.islink(path) and not isinstance(error, PermissionError)
         return Found(path, problem=None if is_dead_link else f"cannot read the file: {error.strerror}")

@@ -8,6 +8,7 @@ _SIGNATURES = {
     "JPEG": rb"\xff\xd8\xff",
     "PNG": rb"\x89PNG\r\n\x1a\n",
     "WEBP": rb"RIFF.{4}WEBP",
+    "RAW": rb"II\*\0.{4}CR|IIR[OS]|MMOR|IIU\0|FUJIFILMCCD-RAW|.{4}ftypcrx |II.{4}HEAPCCDR|FOVb",  # others are TIFF
     "TIFF": rb"II[*+]\0|MM\0[*+]",
     "GIF": rb"GIF8[79]a",
     "BMP": rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0",
@@ -28,22 +29,11 @@ _SUFFIXES = {
     ".heic",
     ".heif",
 }
-# These start like a TIFF, but their first picture is sensor data or a tiny preview.
-_RAW_SUFFIXES = {
-    ".3fr",
-    ".arw",
-    ".cr2",
-    ".dcr",
-    ".dng",
-    ".erf",
-    ".iiq",
-    ".kdc",
-    ".mef",
-    ".mos",
-    ".nef",
-    ".nrw",
-}
-_RAW_SUFFIXES |= {".pef", ".sr2", ".srf", ".srw"}
+RAW_SUFFIXES = frozenset(
+    {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mef", ".mos", ".nef"}
+    | {".nrw", ".orf", ".pef", ".raf", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"}
+)
+IMAGE_SUFFIXES = RAW_SUFFIXES | _SUFFIXES
 
 
 class BadImage(Exception):
@@ -55,16 +45,14 @@ class NotAnImage(BadImage):
 
 
 def identify(file: BinaryIO, name: str) -> str:
-    """Pillow's name for the file's format."""
+    """Pillow's name for the file's format, or RAW."""
     file.seek(0)
     head = file.read(64)
     file.seek(0)
     suffix = PurePath(name).suffix.lower()
     for format, signature in _SIGNATURES.items():
         if re.match(signature, head, re.DOTALL):
-            if format == "TIFF" and suffix in _RAW_SUFFIXES:
-                raise NotAnImage("camera RAW files are not read")
-            return format
-    if suffix in _SUFFIXES:
+            return "RAW" if format == "TIFF" and suffix in RAW_SUFFIXES else format
+    if suffix in IMAGE_SUFFIXES:
         raise BadImage("the contents are not in a known image format" if head else "the file is empty")
     raise NotAnImage("not an image")

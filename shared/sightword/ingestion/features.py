@@ -5,7 +5,9 @@ import os
 from contextlib import ExitStack
 from typing import BinaryIO
 
-from sightword.catalog import collections, images, items, jobs, ledger, litter
+from sqlalchemy import Connection
+
+from sightword.catalog import collections, images, items, jobs, ledger, litter, names
 from sightword.catalog.database import Row
 from sightword.catalog.ledger import Lease
 from sightword.images.decoding import THUMBNAIL_SIDE, admit, decode, thumbnail
@@ -27,6 +29,7 @@ def run(library: Library, lease: Lease) -> None:
         job = jobs.get(db, lease.job)
         collection = collections.get(db, job.collection)
         readings = [Reading(item) for item in items.in_batch(db, lease.batch)]
+        unchanged = _ids_by_stamp(db, job.collection, readings)
 
     with ExitStack() as stack:
         opened = []
@@ -36,8 +39,9 @@ def run(library: Library, lease: Lease) -> None:
             if file:
                 with reading.noting_errors():
                     admit(file, reading.item.path, library.settings)
-                    reading.id = content_id(file)
+                    reading.id = unchanged.get((reading.name, reading.stamp)) or content_id(file)
                     opened.append((reading, file))
+        library.side_by_side(lambda r: r.read_sidecars(library), [r for r, _ in opened if r.item.sidecar_stamp])
         with library.catalog.read() as db:
             known = images.latest_by_id(db, collection.key, {reading.id for reading in readings if reading.id})
         with_thumbnails = _describe(library, collection, [each for each in opened if each[0].needs_features(known)])
@@ -50,6 +54,14 @@ def run(library: Library, lease: Lease) -> None:
         # Another batch may have committed the same bytes first.
         litter.add(db, (thumbnail_key(collection.folder, key) for key in with_thumbnails - added))
         ledger.finish(db, lease)
+
+
+def _ids_by_stamp(db: Connection, collection: int, readings: list[Reading]) -> dict[tuple[object, object], str]:
+    """A file that is here only because its sidecar has changed need not be hashed again."""
+    wanted = [reading.item.name for reading in readings if reading.item.kind == "file" and reading.item.sidecar_stamp]
+    known = [name for name in names.at(db, collection, wanted).values() if name.image]
+    rows = images.get(db, (name.image for name in known))
+    return {(name.name, Stamp(name.size, name.modified_ns, name.changed_ns)): rows[name.image].id for name in known}
 
 
 def _describe(library: Library, collection: Row, opened: Opened) -> set[int]:
@@ -67,7 +79,7 @@ def _describe(library: Library, collection: Row, opened: Opened) -> set[int]:
             if not (reading.item.object and max(image.width, image.height) <= THUMBNAIL_SIDE):
                 thumbnails[reading.item.key] = thumbnail(image.picture)
             square = squash(image.picture, INPUT_SIZES[collection.profile])
-            decoded[reading.id] = (reading, image.width, image.height, square)
+            decoded[reading.id] = (reading, image.width, image.height, image.metadata.compact(), square)
 
     def store(key: int) -> None:
         data = thumbnails[key]
@@ -77,8 +89,8 @@ def _describe(library: Library, collection: Row, opened: Opened) -> set[int]:
         library.side_by_side(store, thumbnails)
         encode = library.encoders_for(collection).image(collection.profile, bulk=True)
         vectors = encode([square for *_, square in decoded.values()])
-        for (reading, width, height, square), vector in zip(decoded.values(), vectors, strict=True):
-            reading.features = Features(width, height, signature(square), vector)
+        for (reading, width, height, embedded, square), vector in zip(decoded.values(), vectors, strict=True):
+            reading.features = Features(width, height, signature(square), vector, embedded)
     return set(thumbnails)
 
 

@@ -11,9 +11,9 @@ from sightword import naming
 from sightword.catalog import items, jobs, ledger, names
 from sightword.catalog.database import Row, chunks
 from sightword.catalog.ledger import Lease
+from sightword.datasets import manifests
 from sightword.errors import Forbidden
 from sightword.images.archives import is_archive
-from sightword.images.buckets import is_manifest
 from sightword.images.folders import Absences, Found, needs_reading, unread_counts, walk
 from sightword.library import Library
 
@@ -32,7 +32,9 @@ def run(library: Library, lease: Lease) -> None:
     walks = [(local, walk(local, avoid=library.own_paths()))] if local else []
     for source in (source for source in sources if naming.is_bucket(source)):
         walks.append(
-            ([], _manifest(library, job, source)) if is_manifest(source) else ([source], library.buckets.walk(source))
+            ([], _manifest(library, job, source))
+            if manifests.is_manifest(source)
+            else ([source], library.buckets.walk(source))
         )
 
     unread: Counter[str] = Counter()
@@ -71,7 +73,7 @@ def _manifest(library: Library, job: Row, source: str) -> Iterator[Found]:
             return file
 
     refs: set[int] = set()
-    for files in chunks(library.buckets.manifest(source)):
+    for files in chunks(manifests.files(library.buckets, source)):
         for place, file in enumerate(files):
             if file.ref and hash(file.ref) in refs:
                 files[place] = replace(file, ref=None, problem=f"an earlier row of the manifest has the ref {file.ref}")
@@ -97,7 +99,7 @@ def _sort_out(db: Connection, job: Row, files: list[Found], seen: set[int], unre
         elif file.named and is_archive(file.path):
             rows.append(row | {"unpacked": 0})
         elif file.stamp and needs_reading(file, name):
-            rows.append(row | {"volume_depth": file.volume_depth})
+            rows.append(row | {"volume_depth": file.volume_depth, "sidecar_stamp": file.sidecar_stamp})
         else:
             present |= {name: "present"} if name else {}
             _, outcome, *excluded = counters = unread_counts(name)

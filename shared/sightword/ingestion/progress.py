@@ -67,6 +67,10 @@ def _describe(library: Library, db: Connection, job: Row, failures: int) -> Job:
             Failure(path=item.path, ref=item.ref, reason=item.reason)
             for item in (items.page(db, job.key, 0, failures, "failed") if job.failed and failures else [])
         ],
+        warnings=[
+            Failure(path=item.path, ref=item.ref, reason=item.warning)
+            for item in (items.warnings(db, job.key, failures) if job.warned and failures else [])
+        ],
         stages={
             "features": StageCounts(waiting=left - unannotated, done=job.total - left + unannotated),
             "annotation": StageCounts(waiting=unannotated, done=job.done),

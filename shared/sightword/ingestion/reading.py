@@ -11,6 +11,7 @@ from sightword import naming
 from sightword.catalog.database import Row
 from sightword.catalog.items import Outcome
 from sightword.errors import Forbidden, TooLarge
+from sightword.images import sidecars, xmp
 from sightword.images.folders import Stamp, inode, open_regular
 from sightword.images.formats import BadImage, NotAnImage
 from sightword.library import Library
@@ -24,6 +25,7 @@ class Features(NamedTuple):
     height: int
     signature: bytes
     vector: Floats
+    embedded: str | None
 
 
 @dataclass
@@ -35,8 +37,11 @@ class Reading:
     features: Features | None = None
     copy: str | None = None  # the object that a source's bytes were copied to
     problem: Outcome | None = None
+    sidecar: str | None = None
+    warning: str | None = None
 
     def __post_init__(self) -> None:
+        self.sidecar, self.warning = self.item.sidecar, self.item.warning
         if self.item.kind == "upload" and self.item.modified_ns is not None:
             self.stamp = Stamp(self.item.size, self.item.modified_ns, self.item.changed_ns)
             self.inode = self.item.inode
@@ -78,6 +83,14 @@ class Reading:
             self.stamp, self.inode = Stamp.of(status), inode(status)
             return file
         return None
+
+    def read_sidecars(self, library: Library) -> None:
+        """Those of an upload were read when it came in."""
+        item = self.item
+        if item.sidecar_stamp and item.kind != "upload":
+            opener = open_regular if item.kind == "file" else lambda url: library.buckets.fetch(url, xmp.MOST_BYTES)[0]
+            found, self.warning = sidecars.read(item.path, item.sidecar_stamp, opener)
+            self.sidecar = found.compact() if found else None
 
     @contextmanager
     def noting_errors(self, *only: type[Exception]) -> Iterator[None]:

@@ -19,6 +19,7 @@ class _NewImage(NamedTuple):
     width: int
     height: int
     signature: bytes
+    embedded: str | None
     original: str | None
     collection: int
     state: str = "live"
@@ -38,6 +39,7 @@ def register(db: Connection, job: int, collection: int, readings: list[Reading])
     names.add(db, commit.new_names)
     names.update(db, commit.changed_names)
     images.retire_nameless(db, commit.seq, commit.renamed)
+    items.update(db, commit.warnings)
 
     added = {image.key for image in commit.new_images}
     adopted = {*(image.original for image in commit.new_images if image.original), *commit.new_originals.values()}
@@ -45,7 +47,7 @@ def register(db: Connection, job: int, collection: int, readings: list[Reading])
     litter.keep(db, copies)
     litter.add(db, copies - adopted)
     items.settle(db, job, commit.outcomes, adopted)
-    jobs.count(db, job, commit.counts + Counter(described=len(added)))
+    jobs.count(db, job, commit.counts + Counter(described=len(added), warned=len(commit.warnings)))
     if added:
         ledger.move_items(db, job, "annotation", {key: {"image": key, "object": None} for key in added})
     if commit.to_read_again:
@@ -74,6 +76,7 @@ class _Commit:
         self.renamed: set[int] = set()  # images that gained or lost a name
         self.outcomes: dict[Row, Outcome] = {}
         self.counts: Counter[str] = Counter()
+        self.warnings: dict[int, dict[str, Any]] = {}
         self.to_read_again: list[int] = []
 
     def enter(self, reading: Reading) -> None:
@@ -109,16 +112,23 @@ class _Commit:
         else:
             image = self._add(reading)
             self.heirs += [(twin.key, image.key)] if twin else []
+            self.renamed.update([image.key] if image.embedded or reading.sidecar else [])
         if previous and not was_deleted and previous.key != image.key:
             self.heirs += [(previous.key, image.key)] * is_rewrite
             self.counts["replaced"] += not is_rewrite
+        if reading.warning:
+            self.warnings[reading.item.key] = {"warning": reading.warning}
+            # What its sidecar last said of this picture stands.
+            reading.sidecar = name.sidecar if name and is_rewrite else None
         return self._name(reading, image.key, "present")
 
     def _add(self, reading: Reading) -> _NewImage:
         assert reading.id
         assert reading.features
-        width, height, signature, vector = reading.features
-        image = _NewImage(reading.item.key, reading.id, width, height, signature, reading.object, self.collection)
+        width, height, signature, vector, embedded = reading.features
+        image = _NewImage(
+            reading.item.key, reading.id, width, height, signature, embedded, reading.object, self.collection
+        )
         self.known[image.id] = image
         self.new_images.append(image)
         self.vectors.append(vector)
@@ -136,6 +146,8 @@ class _Commit:
         item = reading.item
         columns = {column: getattr(item, column) for column in ("kind", "path", "ref", "volume_depth")}
         columns |= {"image": image, "state": state, "inode": reading.inode, "item": item.key}
+        # Under a stamp that no file has, a sidecar that could not be read is tried again.
+        columns |= {"sidecar": reading.sidecar, "sidecar_stamp": "0:0" if reading.warning else item.sidecar_stamp}
         columns |= dict(zip(("size", "modified_ns", "changed_ns"), reading.stamp or [None] * 3, strict=True))
         if name := self.names.get(reading.name or ""):
             self.changed_names[name.key] = columns | {"item": max(item.key, name.item)}

@@ -2,14 +2,14 @@
 
 import shutil
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import islice
 from typing import Any, BinaryIO, cast
 
 from sightword.catalog import collections, items, jobs, ledger, litter
 from sightword.catalog.database import Row
 from sightword.catalog.ledger import Lease
-from sightword.images import archives
+from sightword.images import archives, sidecars
 from sightword.images.folders import is_clutter
 from sightword.images.formats import BadImage, NotAnImage, identify
 from sightword.ingestion.reading import Reading
@@ -42,6 +42,7 @@ def run(library: Library, lease: Lease) -> None:
 
 def _unpack(library: Library, lease: Lease, collection: Row, archive: Reading, file: BinaryIO) -> None:
     unpacked = archive.item.unpacked
+    beside = _sidecars(library, file)
     entries = islice(archives.entries(file, library.settings), unpacked, None)
     is_finished = False
     while not is_finished:
@@ -49,7 +50,9 @@ def _unpack(library: Library, lease: Lease, collection: Row, archive: Reading, f
         with ExitStack() as stack:
             with archive.noting_errors(BadImage):
                 for entry in entries:
-                    rows.append(_extract(library, archive.item.path, entry, stack))
+                    rows.append(
+                        _extract(library, archive.item.path, entry, stack) | beside.columns("/".join(entry.parts))
+                    )
                     if len(rows) == GROUP_FILES or sum(row.get("size", 0) for row in rows) > GROUP_BYTES:
                         break
             is_finished = not rows or archive.problem is not None
@@ -63,6 +66,16 @@ def _unpack(library: Library, lease: Lease, collection: Row, archive: Reading, f
             litter.keep(db, (row["object"] for row, _ in stored))
             ledger.add_items(db, lease.job, rows)
             items.update(db, {archive.item.key: {"unpacked": unpacked}})
+
+
+def _sidecars(library: Library, file: BinaryIO) -> sidecars.Loose:
+    """A pass of its own, as a sidecar may come anywhere after its image."""
+    found = sidecars.Loose()
+    with suppress(BadImage):  # the second pass reports it
+        for entry in archives.entries(file, library.settings):
+            if entry.open and sidecars.is_sidecar(entry.parts[-1]) and not is_clutter(entry.parts):
+                found.add("/".join(entry.parts), entry.open)
+    return found
 
 
 def _extract(library: Library, archive_path: str, entry: archives.Entry, stack: ExitStack) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from sightword import naming
 from sightword.catalog import collections, images, items, jobs, ledger, litter, names
 from sightword.catalog.database import Row
 from sightword.errors import Conflict, Invalid
+from sightword.images import sidecars
 from sightword.images.archives import is_archive
 from sightword.images.decoding import admit
 from sightword.images.formats import BadImage, NotAnImage
@@ -39,8 +40,11 @@ def accept(library: Library, collection_name: str, uploads: list[Upload], refs: 
     if repeated := [ref for ref, count in Counter(filter(None, refs)).items() if count > 1]:
         raise Invalid(f"The ref {repeated[0]} is given to more than one file.")
     rows = []
+    beside = sidecars.Loose(upload.name for upload in uploads)
+    for upload in (upload for upload in uploads if sidecars.is_sidecar(upload.name)):
+        beside.add(upload.name, upload.open)
     for upload, ref in zip(uploads, refs or [""] * len(uploads), strict=True):
-        row = _examine(library, upload, upload.name, named=True)
+        row = _examine(library, upload, upload.name, named=True) | beside.columns(upload.name)
         if ref and "unpacked" in row:
             raise Invalid(f"{upload.name} is an archive, and a ref names one image.")
         rows.append(row | ({"ref": ref, "name": naming.for_ref(ref)} if ref else {}))
@@ -101,7 +105,7 @@ def _open_job(library: Library, db: Connection, job_key: int) -> tuple[Row, ledg
 
 
 def _client_columns(job: Row, file: ClientFile) -> dict[str, Any]:
-    columns = file.model_dump(exclude={"id"})
+    columns = file.model_dump(exclude={"id"}) | {"sidecar": file.sidecar and file.sidecar.compact()}
     return columns | {"kind": "upload", "name": naming.for_path(job.request["host"], file.path)}
 
 

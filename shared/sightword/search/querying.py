@@ -5,7 +5,7 @@ from typing import BinaryIO
 import numpy as np
 from sqlalchemy import Connection
 
-from sightword.catalog import collections, images, names, records, tags
+from sightword.catalog import collections, filters, images, names, records, tags
 from sightword.catalog.database import Row
 from sightword.errors import Invalid
 from sightword.images.decoding import decode
@@ -29,7 +29,7 @@ class Searcher:
 
     def __init__(self, library: Library) -> None:
         self._library = library
-        self._indexes: dict[int, index.Index] = {}
+        self._indexes: dict[str, index.Index] = {}
 
     def search(self, collection_name: str, request: SearchRequest) -> list[Hit]:
         with self._library.catalog.read() as db:
@@ -59,7 +59,7 @@ class Searcher:
         return vector
 
     def _answer(self, db: Connection, collection: Row, query: Query, example: Floats | None) -> list[Hit]:
-        tagged = tags.matching(db, collection.key, query.tags) if query.tags else None
+        tagged = filters.matching(db, collection.key, query)
         if example is None and not query.text:
             return records.hits(db, sorted((tagged or {}).items(), key=lambda hit: (-hit[1], hit[0]))[: query.limit])
 
@@ -92,15 +92,15 @@ class Searcher:
         blocks = [
             (found, relevance.strengths(lexicon, text, block)) for found, block in images.vectors(db, keys.tolist())
         ]
-        passed = list(tags.matching(db, collection.key, [words]))
+        passed = list(tags.having(db, collection.key, words))
         if blocks:
             found, strengths = (np.concatenate(part) for part in zip(*blocks, strict=True))
             passed += found[relevance.relevant(strengths)].tolist()
         return np.flatnonzero(np.isin(keys, passed))
 
     def _index(self, db: Connection, collection: Row) -> index.Index:
-        loaded = index.load(self._library, db, collection, self._indexes.get(collection.key))
-        self._indexes[collection.key] = loaded
+        loaded = index.load(self._library, db, collection, self._indexes.get(collection.folder))
+        self._indexes[collection.folder] = loaded
         return loaded
 
 

@@ -49,6 +49,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
+        "branches",
+        sa.Column("collection", Key, nullable=False),
+        sa.Column("word", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["collection"], ["collections.key"]),
+        sa.PrimaryKeyConstraint("collection", "word"),
+    )
+    op.create_table(
         "images",
         sa.Column("key", Key, autoincrement=False, nullable=False),
         sa.Column("collection", Key, nullable=False),
@@ -56,6 +63,9 @@ def upgrade() -> None:
         sa.Column("width", sa.Integer(), nullable=False),
         sa.Column("height", sa.Integer(), nullable=False),
         sa.Column("signature", sa.LargeBinary(), nullable=False),
+        sa.Column("embedded", sa.Text(), nullable=True),
+        sa.Column("taken", sa.Text(), nullable=True),
+        sa.Column("camera", sa.Text(), nullable=True),
         sa.Column("original", sa.Text(), nullable=True),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("added_seq", sa.BigInteger(), nullable=False),
@@ -98,6 +108,7 @@ def upgrade() -> None:
         sa.Column("moved", sa.BigInteger(), nullable=False),
         sa.Column("missing", sa.BigInteger(), nullable=False),
         sa.Column("pruned", sa.BigInteger(), nullable=False),
+        sa.Column("warned", sa.BigInteger(), nullable=False),
         sa.Column("unread", sa.JSON(), nullable=False),
         sa.Column("listed", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
@@ -153,6 +164,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("image"),
     )
     op.create_table(
+        "exported",
+        sa.Column("image", Key, nullable=False),
+        sa.Column("word", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["image"], ["images.key"]),
+        sa.PrimaryKeyConstraint("image", "word"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "items",
         sa.Column("key", Key, nullable=False),
         sa.Column("job", Key, nullable=False),
@@ -166,11 +185,14 @@ def upgrade() -> None:
         sa.Column("changed_ns", sa.BigInteger(), nullable=True),
         sa.Column("inode", sa.BigInteger(), nullable=True),
         sa.Column("volume_depth", sa.Integer(), nullable=True),
+        sa.Column("sidecar_stamp", sa.Text(), nullable=True),
+        sa.Column("sidecar", sa.Text(), nullable=True),
         sa.Column("named", sa.Boolean(), nullable=False),
         sa.Column("object", sa.Text(), nullable=True),
         sa.Column("unpacked", sa.BigInteger(), nullable=True),
         sa.Column("outcome", sa.Text(), nullable=True),
         sa.Column("reason", sa.LargeBinary(), nullable=True),
+        sa.Column("warning", sa.LargeBinary(), nullable=True),
         sa.Column("image", Key, nullable=True),
         sa.ForeignKeyConstraint(["job"], ["jobs.key"]),
         sa.PrimaryKeyConstraint("key"),
@@ -180,6 +202,16 @@ def upgrade() -> None:
     op.create_index("items_by_outcome", "items", ["job", "outcome", "key"])
     op.create_index("items_in_order", "items", ["job", "key"])
     op.create_index(op.f("ix_items_batch"), "items", ["batch"])
+    op.create_table(
+        "keywords",
+        sa.Column("image", Key, nullable=False),
+        sa.Column("word", sa.Text(), nullable=False),
+        sa.Column("spelling", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["image"], ["images.key"]),
+        sa.PrimaryKeyConstraint("image", "word"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(op.f("ix_keywords_word"), "keywords", ["word"])
     op.create_table(
         "names",
         sa.Column("key", Key, nullable=False),
@@ -193,6 +225,8 @@ def upgrade() -> None:
         sa.Column("changed_ns", sa.BigInteger(), nullable=True),
         sa.Column("inode", sa.BigInteger(), nullable=True),
         sa.Column("volume_depth", sa.Integer(), nullable=True),
+        sa.Column("sidecar_stamp", sa.Text(), nullable=True),
+        sa.Column("sidecar", sa.Text(), nullable=True),
         sa.Column("image", Key, nullable=True),
         sa.Column("item", Key, nullable=False),
         sa.Column("state", sa.Text(), nullable=False),

@@ -1,0 +1,1 @@
+"""Labels in, exports out."""
