@@ -12,12 +12,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import psutil
 
+from sightword.images.decoding import decode
 from sightword.machine import usable_cores
+from sightword.settings import Settings
+from sightword.vision.arrays import Pixels
 from sightword.vision.encoders.runtime import processor
 
 COMMAND = Path(sys.executable).with_name("sightword")
+_SETTINGS = Settings()
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -32,6 +37,11 @@ def corel(data: Path, split: str) -> dict[Path, list[str]]:
     with (data / "corel5k" / f"{split}.csv").open(newline="") as table:
         rows = list(csv.DictReader(table))
     return {(data / "corel5k" / row["path"]).resolve(): list(filter(None, row["tags"].split(";"))) for row in rows}
+
+
+def pixels(path: Path) -> Pixels:
+    with path.open("rb") as file:
+        return np.asarray(decode(file, path.name, _SETTINGS).picture)
 
 
 def mixed_photos(data: Path, each: int) -> list[Path]:

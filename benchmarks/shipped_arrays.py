@@ -7,6 +7,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
+from sightword.models import meanings
 from sightword.models.cache import SHIPPED
 from sightword.models.encoders import INPUT_SIZES, Encoders
 from sightword.settings import Settings
@@ -20,6 +23,8 @@ def main() -> None:
         encoders.tagger()
         for profile in INPUT_SIZES:
             encoders.graphs(profile).statistics()
+        vectors = encoders.text()([meanings.PROMPT.format(word) for word in meanings.common_words()])
+        np.savez(Path(cache, meanings.shipped_name(encoders.checkpoint())), vectors=vectors.astype(np.float16))
         for path in Path(cache).glob("*.npz"):
             print(shutil.copy(path, SHIPPED))
 

@@ -13,6 +13,7 @@ from sightword.catalog.database import Catalog, Row
 from sightword.images.buckets import SourceBuckets
 from sightword.models import default_tagger
 from sightword.models.encoders import Encoders
+from sightword.models.shelf import Shelf
 from sightword.naming import new_original_key
 from sightword.settings import Settings
 from sightword.storage.objects import FolderStore, ObjectStore
@@ -29,6 +30,7 @@ class Library:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.encoders = Encoders(settings, lambda: self.objects)
+        self.models = Shelf(self.encoders, lambda: self.objects)
         self.buckets = SourceBuckets(settings)
         self.catalog = open_catalog(settings)
         self._transfers = ThreadPoolExecutor(8, "sightword-transfer")
@@ -64,7 +66,7 @@ class Library:
         maker = self.encoders.maker(profile)  # may download, so not under the write lock
         with self.catalog.write() as db:
             if not collections.find(db, name) and (made := collections.create(db, name, profile, maker)):
-                models.add(db, collection=made.key, maker=maker, **default_tagger.MODEL.model_dump())
+                models.add(db, made.key, maker=maker, state="active", **default_tagger.MODEL)
             return collections.named(db, name)
 
     def reserve_originals(self, collection: Row, count: int) -> list[str]:
@@ -82,7 +84,13 @@ class Library:
         return [*(Path(f"{self.catalog.file}{suffix}") for suffix in suffixes), *home, self.settings.cache]
 
     def sweep(self, rounds: int = 100) -> None:
-        """Remove objects that are due, a thousand a round."""
+        """Remove expired datasets, and objects that are due, a thousand a round."""
+        with self.catalog.read() as db:
+            has_expired = bool(collections.expired(db))
+        if has_expired:
+            with self.catalog.write() as db:
+                for dataset in collections.expired(db):
+                    collections.drop(db, dataset)
         for _ in range(rounds):
             with self.catalog.read() as db:
                 due = litter.due(db, 1000)

@@ -14,8 +14,9 @@ def submit(library, source):
 
 def claim(library):
     with library.catalog.write() as db:
-        job = ledger.next_job(db, suspects=True)
-        return job and ledger.claim(db, job, suspects=True)
+        queues = [*ledger.ROLES, *ledger.TRAINING.values()]
+        job = ledger.next_job(db, queues)
+        return job and ledger.claim(db, job, queues)
 
 
 def run(library, lease):

@@ -1,5 +1,6 @@
-"""The annotation worker: applies models to stored features."""
+"""The annotation worker: applies taggers and classifiers to stored features, and activates models."""
 
-from sightword.ingestion import annotation
+from sightword.ingestion import annotation, backfill
+from sightword.training import activation
 
-STAGES = {"annotation": annotation.run}
+STAGES = {"annotation": annotation.run, "backfill": backfill.run, "takeover": activation.take_over}

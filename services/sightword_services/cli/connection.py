@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 CollectionOption = Annotated[str, typer.Option("--collection", metavar="NAME", help="The collection to work on.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 ForceOption = Annotated[bool, typer.Option("--force", help="Replace what --out names, if it exists.")]
+ModelArgument = Annotated[
+    str, typer.Argument(metavar="NAME", help="The newest version, or NAME@3. The built-in tagger is `default`.")
+]
 TagsOption = Annotated[list[str] | None, typer.Option("--tag", metavar="WORD", help="Only with this tag. Repeatable.")]
 SeparatorOption = Annotated[
     str | None, typer.Option(metavar="CHARACTER", help="What parts the tags in a cell, if that is not plain.")

@@ -74,11 +74,13 @@ def _write(chunks: Iterable[bytes], out: Path | None, force: bool) -> None:
     complain(f"Wrote {out}.")
 
 
-def check_output(out: Path, force: bool) -> None:
+def check_output(out: Path, force: bool, inputs: Iterable[str | None] = ()) -> None:
     from sightword.images.formats import BadImage, identify
 
     if not os.path.lexists(out):
         return
+    if any(each and os.path.exists(each) and out.samefile(each) for each in inputs):
+        raise Conflict(f"{out} is an input, and is never overwritten. Choose another.")
     if not out.is_file():
         raise Conflict(f"{out} is not a regular file. Give a file's name.")
     if not force:

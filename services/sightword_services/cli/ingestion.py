@@ -67,7 +67,11 @@ def _line(job: "Job") -> str:
 
 def _newest(client: "Client", description: str, *states: str) -> str:
     for job in client.jobs():
-        if not states or job.state in states or ("failed" in states and job.state == "done" and job.failed):
+        if (
+            not states
+            or job.state in states
+            or ("failed" in states and job.state == "done" and job.failed and job.task != "train")
+        ):
             return job.id
     raise NotFound(f"The collection has no {description}.")
 

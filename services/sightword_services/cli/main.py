@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from sightword.errors import SightwordError, describe
-from sightword_services.cli import collection, exporting, ingestion, models, search, services, setup
+from sightword_services.cli import collection, exporting, ingestion, models, search, services, setup, training
 from sightword_services.cli.output import complain
 
 app = typer.Typer(
@@ -36,6 +36,9 @@ for command in (
         exporting.export,
         exporting.backup,
         exporting.restore,
+        training.train,
+        training.evaluate,
+        training.suggest,
         models.predict,
         services.serve,
         services.worker,

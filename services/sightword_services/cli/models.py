@@ -3,37 +3,36 @@
 import os
 from collections.abc import Iterator
 from contextlib import closing
-from typing import Annotated
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sightword.errors import NotFound
-from sightword_services.cli.connection import CollectionOption, ForceOption, JsonOption, connect
-from sightword_services.cli.output import complain, emit, plain, report_failures, words
+from sightword_services.cli import progress
+from sightword_services.cli.connection import CollectionOption, ForceOption, JsonOption, ModelArgument, connect
+from sightword_services.cli.ingestion import conclude
+from sightword_services.cli.output import complain, counted, emit, plain, report_failures, words
 
-models = typer.Typer(help="List models, and fetch the encoder.", no_args_is_help=True)
+if TYPE_CHECKING:
+    from sightword.schemas import Model
+
+models = typer.Typer(help="List, activate and delete models, and fetch the encoder.", no_args_is_help=True)
 
 
 def _image_files(paths: list[str], failures: list[str]) -> Iterator[str]:
     """The named files, and the images in the named folders."""
-    from sightword.images.folders import canonical, open_regular, walk
-    from sightword.images.formats import BadImage, NotAnImage, identify
+    from sightword.images.folders import canonical, is_image, walk
 
     for found in walk(map(canonical, paths)):
         if found.problem:
             failures.append(f"{found.path}: {found.problem}")
-        elif found.stamp:
-            try:
-                with open_regular(found.path) as file:
-                    identify(file, found.path)
-            except (BadImage, OSError) as error:  # which the gateway reports in its turn
-                if isinstance(error, NotAnImage) and not found.named:
-                    continue
+        elif found.stamp and (found.named or is_image(found.path)):
             yield found.path
 
 
 def predict(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="A model. The built-in tagger is `default`.")],
+    name: ModelArgument,
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files and folders.")],
     top: Annotated[int | None, typer.Option(min=1, max=500, metavar="N", help="Exactly the N best words.")] = None,
     collection: CollectionOption = "default",
@@ -49,21 +48,61 @@ def predict(
             if result.error:
                 failures.append(f"{result.path}: {result.error}")
             else:
-                emit([result], as_json, lambda each: f"{plain(each.path)}: {words(each.labels)}")
+                emit(
+                    [result],
+                    as_json,
+                    lambda each: f"{plain(each.path)}: {'unsure' if each.unsure else words(each.labels)}",
+                )
     report_failures(failures)
     if not count:
         complain("No images found.")
 
 
+def _line(model: "Model") -> str:
+    state = "active" if model.active else "pending" if model.pending else ""
+    facts = [f"{name.replace('_', ' ')} {score:.3f}" for name, score in model.scores.items()]
+    facts[:0] = [counted(model.labels, "label"), counted(model.examples, "example")] * bool(model.created_at)
+    title = f"{model.name}@{model.version}"
+    return f"{title:20}  {model.kind:10}  {model.method:11}  {state:7}  {', '.join(facts)}".rstrip()
+
+
 @models.command("list")
 def list_models(collection: CollectionOption = "default", as_json: JsonOption = False) -> None:
-    """List the collection's models."""
+    """List the collection's models, with their held-out scores."""
     with connect(collection) as client:
-        emit(
-            client.models(),
-            as_json,
-            lambda model: f"{model.name}@{model.version}  {model.kind}  {model.method}{'  active' * model.active}",
-        )
+        emit(client.models(), as_json, _line)
+
+
+@models.command()
+def activate(
+    name: ModelArgument,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would take.")] = False,
+    collection: CollectionOption = "default",
+    as_json: JsonOption = False,
+) -> None:
+    """Apply a version to the whole collection, and to all that comes. An older version is a rollback."""
+    with connect(collection, starts_job=not dry_run) as client:
+        backlog = client.backlog(name)
+        plan = f"{counted(backlog.images, 'image')} to label, and {counted(backlog.originals, 'original')} to read."
+        if dry_run:
+            return emit([backlog], as_json, lambda _: plan)
+        complain(plan)
+        job = progress.follow(client, partial(client.activate, name))
+    return conclude(job, as_json)
+
+
+@models.command()
+def deactivate(name: ModelArgument, collection: CollectionOption = "default", as_json: JsonOption = False) -> None:
+    """Take a model's labels off the collection. It can be activated again."""
+    with connect(collection) as client:
+        emit(client.deactivate(name), as_json, _line)
+
+
+@models.command()
+def delete(name: ModelArgument, collection: CollectionOption = "default", as_json: JsonOption = False) -> None:
+    """Remove a version that is not active, with its results."""
+    with connect(collection) as client:
+        emit([client.delete_model(name)], as_json, lambda model: f"Deleted {model.name}@{model.version}.")
 
 
 @models.command()

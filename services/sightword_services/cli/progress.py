@@ -32,7 +32,11 @@ def follow(client: "Client", run: Callable[..., "Job"]) -> "Job":
         except KeyboardInterrupt:
             stack.close()
             for job in map(client.cancel, [job.id for job in seen]):
-                complain(f"\nStopped after {_settled(job):,} of {job.total:,} files. Run the same command to go on.")
+                complain(
+                    f"\nStopped after {_settled(job):,} of {job.total:,} files. Run the same command to go on."
+                    if job.total
+                    else "\nStopped."
+                )
             raise
 
 
@@ -48,7 +52,8 @@ def _bar(stack: ExitStack) -> Callable[["Job"], None]:
         if not bar.live.is_started:  # not sooner: a download may be drawing its own
             stack.enter_context(bar)
         total = job.total if job.listed and job.rate else None
-        bar.update(task, description=status(job), completed=_settled(job), total=total, refresh=True)
+        done, total = (int(100 * (job.progress or 0)), 100) if job.step else (_settled(job), total)
+        bar.update(task, description=status(job), completed=done, total=total, refresh=True)
 
     return draw
 
@@ -71,11 +76,13 @@ def _settled(job: "Job") -> int:
 
 def status(job: "Job") -> str:
     parts = [f"{_settled(job):,} of {job.total:,}{'' if job.listed else '+'} files"]
+    if job.step and not job.notice:
+        return f"{job.step}, {job.progress or 0:.0%}"
     if job.notice:
         return f"{parts[0]}. {plain(job.notice)}"
     if job.rate:
         parts.append(f"{job.rate:.1f} a second")
-    elif job.listed and job.state == "running":
+    elif job.listed and job.state == "running" and job.task in ("ingest", "dataset"):
         parts.append("loading the encoder, which is tuned to this CPU the first time")
     if job.seconds_left is not None:
         parts.append(f"{timedelta(seconds=round(job.seconds_left))} left")
@@ -83,6 +90,11 @@ def status(job: "Job") -> str:
 
 
 def counts(job: "Job") -> str:
+    if job.task == "activate":
+        done = f"{counted(job.done, 'image')} labelled" + f", {job.failed:,} failed" * bool(job.failed)
+        return f"{job.model} is active: {done}" if job.state == "done" else f"activating {job.model}: {done}"
+    if job.task in ("train", "evaluate"):
+        return f"{job.task} {job.model or ''}".strip()
     outcomes = {
         "added": job.done,
         "already known": job.duplicate,
@@ -95,7 +107,7 @@ def counts(job: "Job") -> str:
 
 def summary(job: "Job", *, all_failures: bool = False) -> str:
     lines = [status(job) if job.finished_at is None else counts(job)]
-    if job.finished_at and job.done and job.rate:
+    if job.finished_at and job.done and job.rate and job.task == "ingest":
         lines[0] += f", at {job.rate:.1f} a second"
     notes = {
         "moved": job.moved,

@@ -17,6 +17,8 @@ from sightword_services.gateway.problems import problem
 
 OPEN_PATHS = ("/healthz", "/readyz", "/metrics", "/openapi.json")
 MOST_JSON_BYTES = 16 * 2**20
+MOST_EXAMPLE_BYTES = 128 * 2**20
+_TAKES_EXAMPLES = re.compile(r"/v1/collections/[^/]+/models(/[^/]+/evaluate)?")
 _RANKS = ("read", "write", "admin")
 _TAKES_FILES = re.compile(
     r"/v1/(collections/[^/]+/(images|refs/.*|search/image|models/[^/]+/predict)|jobs/[^/]+/files)"
@@ -56,7 +58,8 @@ class Gate:
 
         headers = Headers(scope=scope)
         takes_files = _TAKES_FILES.fullmatch(scope["path"])
-        left = most = self._library.settings.max_request_bytes if takes_files else MOST_JSON_BYTES
+        most_json = MOST_EXAMPLE_BYTES if _TAKES_EXAMPLES.fullmatch(scope["path"]) else MOST_JSON_BYTES
+        left = most = self._library.settings.max_request_bytes if takes_files else most_json
         too_large = HTTPException(413, f"The request is over the limit of {most:,} bytes. Send it in parts.")
         try:
             scope["caller"] = await run_in_threadpool(self._identify, headers.get("authorization", ""))

@@ -78,7 +78,7 @@ def _job(scope: Scope) -> Any:
     def check(backend: Served, caller: Calling, id: Annotated[str, Path(pattern=r"^[\w-]+$")]) -> int:
         with backend.library.catalog.read() as db:
             job = jobs.by_id(db, id)
-            name = collections.get(db, job.collection).name
+            name = collections.public_name(collections.get(db, job.collection))
         if not caller.opens(name):
             raise jobs.unknown(id)  # the same answer as for a job that never was
         caller.require(scope, name)

@@ -56,9 +56,11 @@ def _checked(field: str, kind: Any, value: object) -> Any:
         raise RequestValidationError([each | {"loc": (field, *each["loc"])} for each in error.errors()]) from None
 
 
-async def _accept(backend: Backend, name: str, spool: spooling.Spool, refs: list[str], token: str | None) -> Response:
+async def _accept(
+    backend: Backend, name: str, spool: spooling.Spool, refs: list[str], token: str | None, dataset: bool = False
+) -> Response:
     refs = _checked("refs", list[Ref], refs)
-    job = await run_in_threadpool(uploads.accept, backend.library, name, spool.uploads, refs, token)
+    job = await run_in_threadpool(uploads.accept, backend.library, name, spool.uploads, refs, token, dataset)
     return await run_in_threadpool(backend.accepted, job)
 
 
@@ -68,11 +70,16 @@ async def _accept(backend: Backend, name: str, spool: spooling.Spool, refs: list
     status_code=202,
     openapi_extra=_form(refs={"type": "array", "items": {"type": "string"}, "examples": [["listing-17"]]}),
 )
-async def upload(backend: Served, name: Writable, request: Request, idempotency_key: IdempotencyKey = None) -> Response:
-    """Images, or zip and tar archives. `refs`, if given, has one value for each file, in the same order."""
+async def upload(
+    backend: Served, name: Writable, request: Request, dataset: bool = False, idempotency_key: IdempotencyKey = None
+) -> Response:
+    """Images, or zip and tar archives. `refs`, if given, has one value for each file, in the same order.
+
+    With `dataset`, they can be examples for training and evaluation, and do not join the collection.
+    """
     await run_in_threadpool(submission.check_backlog, backend.library, name, idempotency_key)
     async with spooling.multipart(request, backend.library.settings.max_request_files, "refs") as spool:
-        return await _accept(backend, name, spool, spool.fields["refs"], idempotency_key)
+        return await _accept(backend, name, spool, spool.fields["refs"], idempotency_key, dataset)
 
 
 @router.put(

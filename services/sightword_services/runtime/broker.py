@@ -58,21 +58,25 @@ class Broker:
         except (redis.RedisError, OperationalError) as error:
             raise Outage(f"Redis does not answer: {error}") from error
 
-    def top_up(self, roles: Iterable[str] = ledger.ROLES) -> None:
-        """Keep a message queued for each batch that waits, up to one for each live slot."""
+    def top_up(self, roles: Iterable[str] = ledger.ROLES, *, training: bool = False) -> None:
+        """Keep a message queued for each batch that waits, up to one for each live slot.
+
+        Workers leave out `training`: while their training process is taken, they would call themselves for ever.
+        """
         with self._calling():
             queued = {role: self._redis.llen(role) for role in roles}
             with self._library.catalog.read() as db:
                 slots = workers.slots(db)
                 short = {role: most for role in queued if (most := slots.get(role, 1)) > queued[role]}
-                wanted = {role: ledger.claimable(db, role, most) - queued[role] for role, most in short.items()}
+                queues = {role: [role, *[ledger.TRAINING.get(role, role)] * training] for role in short}
+                wanted = {role: ledger.claimable(db, queues[role], most) - queued[role] for role, most in short.items()}
             for role, count in wanted.items():
                 for _ in range(count):
                     self._app.send_task(TASK, queue=role)
 
     def wake(self) -> None:
         try:
-            self.top_up()
+            self.top_up(training=True)
         except Outage as error:  # the work is in the ledger, and the reconciler sends it later
             log.warning("%s", error)
 

@@ -5,16 +5,18 @@ import logging
 import secrets
 import signal
 import socket
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from celery import bootsteps, signals
 from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
+from filelock import FileLock, Timeout
 
 from sightword.catalog import ledger, workers
 from sightword.catalog.ledger import Lease
@@ -45,10 +47,15 @@ def run_worker(settings: Settings, role: str, concurrency: int | None, pulses: P
     heart = pulse.Pulse(pulses, "loop", pulse.SILENT_LEASES * settings.lease_seconds)
     parent = open_when_ready(settings, needs_weights=role in ("features", "annotation"))
 
+    scratch = tempfile.TemporaryDirectory()
+    trainer = _Trainer(settings, Path(scratch.name, "training.lock")) if role in ledger.TRAINING else None
+    if trainer:  # a process that has trained gives its memory back by being replaced
+        app.conf.worker_max_memory_per_child = 1_500_000
+
     @functools.cache
     def child() -> _Slot:  # after the fork: connections, threads and kernels do not survive one
         library = Library(settings.model_copy(update={"cores": 1}))
-        return _Slot(library, broker.Broker(library, app), role, pulses)
+        return _Slot(library, broker.Broker(library, app), role, pulses, trainer)
 
     def work() -> None:
         child().work()
@@ -97,13 +104,19 @@ def run_worker(settings: Settings, role: str, concurrency: int | None, pulses: P
     signals.worker_process_shutdown.connect(leave)
     options = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True, "quiet": True}
     worker = app.Worker(
-        hostname=name, queues=[role], pool_cls="prefork", concurrency=slots, consumer_cls=Eager, **options
+        hostname=name,
+        queues=[role],
+        pool_cls="prefork",
+        concurrency=slots + bool(trainer),
+        consumer_cls=Eager,
+        **options,
     )
     try:
         worker.start()
     finally:
         announce(0)
         heart.stop()
+        scratch.cleanup()
     return int(worker.exitcode or 0)
 
 
@@ -115,8 +128,18 @@ def _on_fork(**_: object) -> None:
     die_with_parent()
 
 
+class _Trainer(NamedTuple):
+    """A worker that trains has one process more than it has slots, and only the one that holds `lock` may train."""
+
+    settings: Settings  # with all the cores
+    lock: Path
+
+
 class _Slot:
-    def __init__(self, library: Library, waker: broker.Broker, role: str, pulses: Path | None) -> None:
+    def __init__(
+        self, library: Library, waker: broker.Broker, role: str, pulses: Path | None, trainer: _Trainer | None
+    ) -> None:
+        self._trainer = trainer
         self._pulses = pulses
         self._library = library
         self._waker = waker
@@ -131,14 +154,16 @@ class _Slot:
         deadline = time.monotonic() + TASK_SECONDS
         later_roles = ledger.ROLES[ledger.ROLES.index(self._role) + 1 :]
         try:
-            while time.monotonic() < deadline and (lease := self._claim()):
+            if self._trainer:
+                self._train(self._trainer)
+            while time.monotonic() < deadline and (lease := self._claim(self._role)):
                 if lease.runs_aside and not self._aside.is_alive():
                     self._aside = threading.Thread(target=self._run_aside, args=[lease], daemon=True)
                     self._held_aside = lease
                     self._aside.start()
                     continue
                 start = time.monotonic()
-                signal.alarm(BATCH_SECONDS if lease.stage == "features" else 0)  # ends even native code
+                signal.alarm(BATCH_SECONDS if lease.reads_images else 0)  # ends even native code
                 self._run(lease)
                 signal.alarm(0)
                 fit = int(BATCH_AIM * (1 + self._joined) / (time.monotonic() - start))
@@ -155,23 +180,30 @@ class _Slot:
             with suppress(Unavailable), self._library.catalog.write() as db:
                 ledger.release(db, self._held_aside)
 
-    def _claim(self) -> Lease | None:
+    def _train(self, trainer: _Trainer) -> None:
+        with suppress(Timeout), FileLock(trainer.lock, blocking=False):
+            if lease := self._claim(ledger.TRAINING[self._role]):
+                with closing(Library(trainer.settings)) as library:
+                    self._run(lease, library)
+
+    def _claim(self, queue: str) -> Lease | None:
         while True:
             with suppress(NotFound), self._library.catalog.write() as db:
-                job = ledger.next_job(db, [self._role])
+                job = ledger.next_job(db, [queue])
                 if job is None:
                     return None
-                if lease := ledger.claim(db, job, [self._role], seconds=self._seconds):
+                if lease := ledger.claim(db, job, [queue], seconds=self._seconds):
                     self._joined = ledger.widen(db, lease, self._spare.get(job, 0))
                     return lease
 
     def _run_aside(self, lease: Lease) -> None:
         self._run(lease)
-        self._waker.wake()
+        with suppress(Outage):
+            self._waker.top_up()
 
-    def _run(self, lease: Lease) -> None:
+    def _run(self, lease: Lease, library: Library | None = None) -> None:
         with self._renewing(lease):
-            setback = execute(self._library, lease)
+            setback = execute(library or self._library, lease)
             patience = time.monotonic() + ledger.LONGEST_OUTAGE
             while setback and time.monotonic() < patience:  # a lease that ran out would count against the files
                 try:

@@ -11,8 +11,16 @@ from sightword.errors import Outage, SightwordError, describe
 from sightword.library import Library
 from sightword_services import annotation, features, indexing, segmentation
 
+
+def _train(library: Library, lease: Lease) -> None:
+    from sightword.training import fitting  # SciPy would slow every other worker's start
+
+    fitting.run(library, lease)
+
+
 STAGES = features.STAGES | annotation.STAGES | segmentation.STAGES | indexing.STAGES
-BATCH_SECONDS = 600  # a features batch that takes longer is stuck in a decoder
+STAGES |= dict.fromkeys(ledger.TRAINING_STAGES, _train)  # on the worker of the model's kind
+BATCH_SECONDS = 600  # a batch of images that takes longer is stuck in a decoder
 
 log = logging.getLogger(__name__)
 

@@ -52,6 +52,11 @@ class WorkerProcess:
             self._process.stdin.write(json.dumps(message, default=str).encode() + b"\n")
             self._process.stdin.flush()
 
+    def give_way(self) -> None:
+        """Threads that it starts from now on run at a low priority."""
+        with suppress(OSError, AttributeError):
+            os.setpriority(os.PRIO_PROCESS, self._process.pid, 10)
+
     def kill(self) -> None:
         self._process.kill()
 

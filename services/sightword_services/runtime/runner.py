@@ -26,14 +26,14 @@ MOST_CRASHES_IN_A_ROW = 20  # more than any run of bad files: it is the machine
 @dataclass(eq=False)
 class _Worker:
     process: WorkerProcess
-    threads: int
+    threads: int  # 0 for the one that trains, which has all the cores and gives way to the others
     running: dict[int, tuple[Lease, float]] = field(default_factory=dict)
 
     @property
     def has_room(self) -> bool:
         leases = [lease for lease, _ in self.running.values()]
         slots = self.threads + any(lease.runs_aside for lease in leases)
-        return len(leases) < slots and not any(lease.suspect for lease in leases)
+        return self.threads > 0 and len(leases) < slots and not any(lease.suspect for lease in leases)
 
 
 class Runner:
@@ -118,6 +118,7 @@ class Runner:
                 owners.cancel_orphans(self._library)
                 self._kill_stuck_workers()
             self._dispatch()
+            self._dispatch_training()
             if any(worker.running for worker in self._workers):
                 busy_at = time.monotonic()
             with suppress(queue.Empty):
@@ -146,16 +147,34 @@ class Runner:
             with self._library.catalog.write() as db:
                 lease = ledger.claim(db, job, suspects=is_idle)
             if lease:
-                worker = worker or self._start_worker(min(unused, MOST_THREADS))
-                worker.running[lease.batch] = (lease, time.monotonic())
-                worker.process.send(asdict(lease))
+                self._send(worker or self._start_worker(min(unused, MOST_THREADS)), lease)
+
+    def _dispatch_training(self) -> None:
+        trainer = next((worker for worker in self._workers if not worker.threads), None)
+        with self._library.catalog.read() as db:
+            is_busy = trainer and any(ledger.is_held(db, lease) for lease, _ in trainer.running.values())
+            job = None if is_busy else ledger.next_job(db, ledger.TRAINING.values())
+        if trainer and not is_busy:  # finished or cancelled
+            self._workers.remove(trainer)
+            trainer.process.end()
+        if job:
+            with self._library.catalog.write() as db:
+                lease = ledger.claim(db, job, ledger.TRAINING.values())
+            if lease:
+                self._send(self._start_worker(0), lease)
+
+    def _send(self, worker: _Worker, lease: Lease) -> None:
+        worker.running[lease.batch] = (lease, time.monotonic())
+        worker.process.send(asdict(lease))
 
     def _start_worker(self, threads: int) -> _Worker:
         worker, self._spare = _Worker(self._spare or WorkerProcess(), threads), None
         self._workers.append(worker)
         settings = self._library.settings
         worker.process.listen(lambda reply: self._events.put((worker, reply)), settings.home / "worker.log")
-        worker.process.send(settings.model_dump(mode="json") | {"cores": threads})
+        worker.process.send(settings.model_dump(mode="json") | {"cores": threads or settings.cores})
+        if not threads:
+            worker.process.give_way()
         return worker
 
     def _settle(self, worker: _Worker, batch: int, setback: list[Any] | None) -> None:
@@ -180,5 +199,5 @@ class Runner:
     def _kill_stuck_workers(self) -> None:
         deadline = time.monotonic() - BATCH_SECONDS
         for worker in self._workers:
-            if any(lease.stage == "features" and since < deadline for lease, since in worker.running.values()):
+            if any(lease.reads_images and since < deadline for lease, since in worker.running.values()):
                 worker.process.kill()

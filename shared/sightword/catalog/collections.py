@@ -1,4 +1,7 @@
-"""Collections, and the sequence numbers that order their commits."""
+"""Collections, and the sequence numbers that order their commits.
+
+A collection may have a dataset: a hidden collection, which expires, for labelled images that are not its own.
+"""
 
 import secrets
 
@@ -6,9 +9,12 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from sightword.catalog import litter, tables
-from sightword.catalog.database import Row
+from sightword.catalog.database import Now, Row
 from sightword.catalog.tables import collections
 from sightword.errors import NotFound
+
+DATASET = "/dataset"  # ends its name, as no other can
+DATASET_SECONDS = 30 * 86_400  # from its last use
 
 
 def find(db: Connection, name: str) -> Row | None:
@@ -27,8 +33,30 @@ def get(db: Connection, key: int) -> Row:
     raise NotFound("The collection has been deleted.")
 
 
-def every(db: Connection) -> list[Row]:
-    return list(db.execute(collections.select().order_by(collections.c.name)))
+def every(db: Connection, *, datasets: bool = False) -> list[Row]:
+    found = db.execute(collections.select().order_by(collections.c.name))
+    return [collection for collection in found if datasets or not collection.name.endswith(DATASET)]
+
+
+def public_name(collection: Row) -> str:
+    return str(collection.name.removesuffix(DATASET))
+
+
+def family(db: Connection, collection: Row) -> list[Row]:
+    """The collection and any dataset, in that order, from either."""
+    names = [public_name(collection), public_name(collection) + DATASET]
+    return sorted(db.execute(collections.select().where(collections.c.name.in_(names))), key=lambda row: len(row.name))
+
+
+def use_dataset(db: Connection, collection: Row) -> Row:
+    if not find(db, name := collection.name + DATASET):
+        create(db, name, collection.profile, collection.maker)
+    db.execute(collections.update().where(collections.c.name == name).values(expires=Now() + DATASET_SECONDS))
+    return named(db, name)
+
+
+def expired(db: Connection) -> list[Row]:
+    return list(db.execute(collections.select().where(collections.c.expires < Now())))
 
 
 def create(db: Connection, name: str, profile: str, maker: str) -> Row | None:
@@ -73,7 +101,7 @@ def drop(db: Connection, collection: Row) -> None:
     db.execute(collections.select().where(collections.c.key == collection.key).with_for_update())
     for table in (t.items, t.batches):
         db.execute(table.delete().where(table.c.job.in_(jobs)))
-    for table in (t.embeddings, t.verdicts, t.keywords, t.exported, t.predictions, t.results):
+    for table in (t.embeddings, t.features, t.verdicts, t.keywords, t.exported, t.predictions, t.results):
         db.execute(table.delete().where(table.c.image.in_(images)))
     for table in (t.requests, t.jobs, t.names, t.images, t.models, t.branches):
         db.execute(table.delete().where(table.c.collection == collection.key))

@@ -1,8 +1,8 @@
 """Connections, transactions and the schema's version."""
 
 import itertools
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -58,6 +58,22 @@ def insert_new(db: Connection, table: sql.Table) -> sql.Insert:
     from sqlalchemy.dialects.postgresql import insert
 
     return insert(table).on_conflict_do_nothing()
+
+
+def insert_many(db: Connection, table: sql.Table, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Whole rows of plain values, at several times the speed of `execute`."""
+    columns = f"{table.name} ({', '.join(table.c.keys())})"
+    if rows and db.dialect.name == "sqlite":
+        db.exec_driver_sql(f"INSERT INTO {columns} VALUES ({', '.join('?' * len(table.c))})", list(rows))
+    elif rows:
+        import psycopg
+
+        try:
+            with closing(db.connection.cursor()) as cursor, cursor.copy(f"COPY {columns} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        except psycopg.Error as error:
+            raise sql.exc.DBAPIError.instance(None, None, error, psycopg.Error) from error
 
 
 class Catalog:

@@ -1,5 +1,6 @@
 """Images and their embeddings. Functions that write take the commit's sequence number."""
 
+import itertools
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
@@ -9,7 +10,7 @@ from sqlalchemy import Connection
 
 from sightword.catalog import collections, keywords, litter
 from sightword.catalog.database import Row, chunks
-from sightword.catalog.tables import Key, embeddings, exported, images, names, predictions, results, verdicts
+from sightword.catalog.tables import Key, embeddings, exported, features, images, names, predictions, results, verdicts
 from sightword.naming import thumbnail_key
 from sightword.vision.arrays import Floats, Integers
 
@@ -20,10 +21,26 @@ def get(db: Connection, keys: Iterable[int]) -> dict[int, Row]:
     return {row.key: row for some in chunks(keys) for row in db.execute(images.select().where(images.c.key.in_(some)))}
 
 
+def ids(db: Connection, keys: Iterable[int]) -> dict[int, str]:
+    query = sql.select(images.c.key, images.c.id)
+    return {key: id for some in chunks(keys) for key, id in db.execute(query.where(images.c.key.in_(some)))}
+
+
 def latest_by_id(db: Connection, collection: int, ids: Collection[str]) -> dict[str, Row]:
     """For each id, its live image, or else the last one that there was."""
     query = images.select().where(images.c.collection == collection, images.c.id.in_(ids))
     return {row.id: row for row in sorted(db.execute(query), key=lambda row: (row.state == "live", row.seq))}
+
+
+def live_by_id(db: Connection, family: Iterable[Row], ids: Iterable[str]) -> dict[str, list[Row]]:
+    """The images with these bytes in any of the collections, in their order."""
+    found: dict[str, list[Row]] = {}
+    for some, collection in itertools.product(chunks(ids), family):
+        for row in db.execute(
+            images.select().where(images.c.collection == collection.key, images.c.id.in_(some), LIVE)
+        ):
+            found.setdefault(row.id, []).append(row)
+    return found
 
 
 def starting_with(db: Connection, collection: int, id: str) -> list[int]:
@@ -77,7 +94,9 @@ def retire_nameless(db: Connection, seq: int, keys: Iterable[int], *, by_person:
         update = images.update().where(images.c.key.in_(some), LIVE, ~named)
         ended = db.execute(update.values(state="deleted" if by_person else "gone").returning(images)).all()
         if ended:
-            for table in (embeddings, predictions, results, *[verdicts, exported] * by_person):
+            bulky = features.c.image.in_([image.key for image in ended]) & features.c.object.is_not(None)
+            litter.add_selected(db, sql.select(features.c.object).where(bulky), 0)
+            for table in (embeddings, features, predictions, results, *[verdicts, exported] * by_person):
                 db.execute(table.delete().where(table.c.image.in_([image.key for image in ended])))
             folder = collections.get(db, ended[0].collection).folder
             litter.add(

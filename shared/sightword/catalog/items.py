@@ -9,7 +9,8 @@ from sqlalchemy import Connection
 
 from sightword.catalog import jobs, litter
 from sightword.catalog.database import Row, chunks
-from sightword.catalog.tables import images, items
+from sightword.catalog.tables import batches, images, items
+from sightword.catalog.tables import jobs as jobs_table
 
 _BLANK = dict.fromkeys(column.name for column in items.c if column.name not in ("key", "job")) | {"named": False}
 
@@ -25,7 +26,11 @@ def add(db: Connection, job: int, rows: list[dict[str, Any]]) -> None:
     if rows:
         db.execute(items.insert().values(job=job), [_BLANK | row for row in rows])
         counts = Counter(row["outcome"] for row in rows if row.get("outcome"))
-        jobs.count(db, job, counts + Counter(total=sum(row.get("unpacked") is None for row in rows)))
+        jobs.count(
+            db,
+            job,
+            counts + Counter(total=sum(row.get("unpacked") is None and row["kind"] != "leftover" for row in rows)),
+        )
 
 
 def names_taken(db: Connection, job: int, names: Iterable[str]) -> set[str]:
@@ -41,7 +46,7 @@ def page(db: Connection, job: int, after: int, limit: int, outcome: str | None =
     """Items with their images' ids."""
     id = sql.select(images.c.id).where(images.c.key == items.c.image).scalar_subquery().label("id")
     query = sql.select(items, id).where(items.c.job == job, items.c.key > after)
-    is_file = items.c.unpacked.is_(None) | items.c.outcome.is_not(None)
+    is_file = (items.c.unpacked.is_(None) & (items.c.kind != "leftover")) | items.c.outcome.is_not(None)
     query = query.where(items.c.outcome == outcome if outcome else is_file)
     return list(db.execute(query.order_by(items.c.key).limit(limit)))
 
@@ -64,17 +69,46 @@ def update(db: Connection, changes: Mapping[int, dict[str, Any]]) -> None:
         db.execute(statement, [{"which": key, **columns} for key, columns in changes.items()])
 
 
+def put_in_batch(db: Connection, keys: Sequence[int], batch: int) -> None:
+    db.execute(items.update().where(items.c.key.in_(keys)).values(batch=batch))
+
+
+def images_of(db: Connection, job: int) -> set[int]:
+    return set(db.scalars(sql.select(items.c.image).where(items.c.job == job, items.c.image.is_not(None))))
+
+
 def rebatch(db: Connection, old: Sequence[int], new: int) -> None:
     if old:
         db.execute(items.update().where(items.c.batch.in_(old)).values(batch=new))
 
 
-def remove(db: Connection, key: int) -> None:
-    db.execute(items.delete().where(items.c.key == key))
+def remove(db: Connection, keys: Iterable[int]) -> None:
+    for some in chunks(keys):
+        db.execute(items.delete().where(items.c.key.in_(some)))
+
+
+def forget_images(db: Connection, job: int) -> None:
+    """For a job on known images that starts again."""
+    gone = Counter(
+        db.scalars(items.delete().where(items.c.job == job, items.c.image.is_not(None)).returning(items.c.outcome))
+    )
+    jobs.count(db, job, {"total": -gone.total(), "done": -gone["done"], "failed": -gone["failed"]})
+
+
+def under_way(db: Connection, collection: int) -> set[int]:
+    """The images that some job's batch holds."""
+    query = (
+        sql.select(items.c.image)
+        .join(batches, batches.c.key == items.c.batch)
+        .join(jobs_table, jobs_table.c.key == batches.c.job)
+    )
+    return set(db.scalars(query.where(jobs_table.c.collection == collection, items.c.image.is_not(None))))
 
 
 def settle(db: Connection, job: int, outcomes: Mapping[Row, Outcome], adopted: Iterable[str] = ()) -> None:
     """Give items their outcomes and count them. Their objects go, unless an image has `adopted` them."""
+    remove(db, (item.key for item in outcomes if item.kind == "leftover"))
+    outcomes = {item: outcome for item, outcome in outcomes.items() if item.kind != "leftover"}
     failed = {item for item, outcome in outcomes.items() if outcome.outcome == "failed"}
     litter.add(db, (item.object for item in failed if item.object), litter.RETRY_SECONDS)
     litter.add(db, {item.object for item in outcomes.keys() - failed if item.object}.difference(adopted))
@@ -104,8 +138,7 @@ def reopen(db: Connection, job: int) -> list[Row]:
     dropped = {item.key: item for item in rows if item.kind != "upload"}
     for item in again:
         dropped.pop(item.key, None)
-    for some in chunks(dropped):
-        db.execute(items.delete().where(items.c.key.in_(some)))
+    remove(db, dropped)
     update(db, {item.key: {"outcome": None, "reason": None} for item in again})
     litter.keep(db, (item.object for item in again if item.object))
     failed = [item for item in (*again, *dropped.values()) if item.outcome]

@@ -10,7 +10,7 @@ import sqlalchemy as sql
 from sqlalchemy import ColumnElement, Connection
 
 from sightword.catalog.database import Row
-from sightword.catalog.tables import OUTCOMES, jobs, requests
+from sightword.catalog.tables import OUTCOMES, WAITING, jobs, requests
 from sightword.errors import NotFound
 
 UNFINISHED = jobs.c.state.in_(("queued", "running"))
@@ -82,9 +82,9 @@ def set_unread(db: Connection, job: Row, unread: Mapping[str, int]) -> None:
 
 def backlog(db: Connection) -> dict[str, int]:
     """Files that wait for each role, over all unfinished jobs."""
-    sums = (sql.func.coalesce(sql.func.sum(files), 0) for files in (_OPEN_FILES, jobs.c.described - jobs.c.done))
-    open_files, unannotated = map(int, db.execute(sql.select(*sums).where(UNFINISHED)).one())
-    return {"features": open_files - unannotated, "annotation": unannotated}
+    sums = (sql.func.coalesce(sql.func.sum(files), 0) for files in (_OPEN_FILES, *jobs.c[tuple(WAITING.values())]))
+    open_files, *later = map(int, db.execute(sql.select(*sums).where(UNFINISHED)).one())
+    return {"features": open_files - sum(later), **dict(zip(WAITING, later, strict=True))}
 
 
 def totals(db: Connection) -> list[Row]:

@@ -1,10 +1,11 @@
 """The ledger of work. A batch is a row; a worker holds it under a lease and commits under its attempt number.
 
-A job's first phase reads its files. Each later one in `PHASES` begins as one batch of the stage with that name, if
-there is anything for it to do. A phase ends with the job's last batch. Finished batches are deleted.
+A job's first phase reads its files, if it has any. Each later one in `PHASES` begins as one batch of the stage with
+that name, if there is anything for it to do. A phase ends with the job's last batch. Finished batches are deleted.
 """
 
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,15 +13,24 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import ColumnElement, Connection
 
-from sightword.catalog import collections, images, items, jobs
+from sightword.catalog import collections, images, items, jobs, models
 from sightword.catalog.database import Now, Row
-from sightword.catalog.tables import batches
+from sightword.catalog.tables import WAITING, batches
 from sightword.catalog.tables import jobs as jobs_table
 
 ROLES = ("features", "annotation", "segmentation", "indexing")
-ROLE_OF = {"annotation": "annotation", "indexing": "indexing", "upload": "client"}
-ROLE_OF |= dict.fromkeys(("listing", "unpacking", "features", "tidying"), "features")
-PHASES = ("listing", "tidying", "annotation", "indexing")
+ROLE_OF = {"upload": "client", "indexing": "indexing"}
+ROLE_OF |= dict.fromkeys(("listing", "unpacking", "features", "tidying", "gathering", "extraction"), "features")
+ROLE_OF |= dict.fromkeys(("backfill", "annotation", "takeover"), "annotation")
+TRAINING = {role: f"{role} training" for role in ROLES[1:]}  # queues of their own, each with a process of its own
+TRAINING_STAGES = ("training", "evaluation")  # their job names their role
+PHASES = {
+    "ingest": ("listing", "tidying", "backfill", "indexing"),
+    "dataset": ("listing",),
+    "train": ("listing", "gathering", "training"),
+    "evaluate": ("listing", "gathering", "evaluation"),
+    "activate": ("listing", "backfill", "takeover"),
+}
 BATCH_SIZE = 16
 MOST_CRASHES = 3
 LONGEST_OUTAGE = 3600
@@ -28,7 +38,7 @@ LEAST_TO_INDEX = 200  # fewer rows than this are read from the catalog as fast a
 # Within a job, what is begun gets finished first, and suspects of a crash hold up nothing else.
 _FIRST, _BULK, _SUSPECT = range(3)
 _NO_OUTAGE = {"outage": None, "outage_since": None}
-_FINDERS = ("listing", "unpacking", "upload")
+_FINDERS = ("listing", "unpacking", "upload", "gathering", "backfill")
 
 
 @dataclass(frozen=True)
@@ -45,6 +55,11 @@ class Lease:
         """Going through a large source can take minutes, for which other jobs must not lose a slot."""
         return self.stage in _FINDERS and not self.suspect
 
+    @property
+    def reads_images(self) -> bool:
+        """One of them may be what stops or stalls the process."""
+        return self.stage in ("features", "extraction", "segmentation")
+
 
 class LeaseLost(Exception):
     """The batch was cancelled, or given to another worker. Nothing of this attempt may be committed."""
@@ -56,7 +71,8 @@ def enqueue(db: Connection, job: int, stage: str, *, crashes: int = 0) -> int:
 
 def _enqueue_many(db: Connection, job: int, stage: str, count: int, crashes: int = 0) -> list[int]:
     rank = _SUSPECT if crashes else _BULK if stage == "features" else _FIRST
-    values = {"job": job, "stage": stage, "role": ROLE_OF[stage], "rank": rank, "crashes": crashes}
+    role = ROLE_OF.get(stage) or TRAINING[jobs.get(db, job).request["role"]]
+    values = {"job": job, "stage": stage, "role": role, "rank": rank, "crashes": crashes}
     return sorted(db.scalars(batches.insert().returning(batches.c.key), [values] * count)) if count else []
 
 
@@ -91,6 +107,12 @@ def add_items(db: Connection, job: int, rows: list[dict[str, Any]]) -> None:
 def move_items(db: Connection, job: int, stage: str, changes: dict[int, dict[str, Any]], *, crashes: int = 0) -> None:
     batch = enqueue(db, job, stage, crashes=crashes)
     items.update(db, {key: {"batch": batch, **columns} for key, columns in changes.items()})
+
+
+def count_waiting(db: Connection, job: int, stage: str, moved: Iterable[Row], sign: int = 1) -> None:
+    """Note that items have come to a stage, or with a `sign` of -1 that they have left it."""
+    if counter := WAITING.get(ROLE_OF[stage]):
+        jobs.count(db, job, {counter: sign * sum(item.kind != "leftover" for item in moved)})
 
 
 def _claimable(roles: Iterable[str], suspects: bool) -> ColumnElement[bool]:
@@ -134,7 +156,12 @@ def widen(db: Connection, lease: Lease, more: int) -> int:
         return 0
     rank = _BULK if lease.stage == "features" else _FIRST
     alike = (batches.c.job == lease.job, _claimable([ROLE_OF[lease.stage]], False), batches.c.rank == rank)
-    waiting = sql.select(batches.c.key).where(*alike).order_by(*batches.c["rank", "key"]).limit(more)
+    waiting = (
+        sql.select(batches.c.key)
+        .where(*alike, batches.c.stage == lease.stage)
+        .order_by(*batches.c["rank", "key"])
+        .limit(more)
+    )
     joined = db.scalars(batches.delete().where(batches.c.key.in_(waiting)).returning(batches.c.key)).all()
     items.rebatch(db, joined, lease.batch)
     return len(joined)
@@ -153,10 +180,14 @@ def release(db: Connection, lease: Lease, delay: float = 0) -> None:
     db.execute(batches.update().where(_held(lease)).values(leased=False, expires=None, due=Now() + delay))
 
 
+def is_held(db: Connection, lease: Lease) -> bool:
+    return db.scalar(sql.select(batches.c.key).where(_held(lease))) is not None
+
+
 def hold(db: Connection, lease: Lease) -> Row:
     """Open every commit with this. It locks the job and returns it, or raises `LeaseLost`."""
     job = db.execute(jobs_table.select().where(jobs_table.c.key == lease.job).with_for_update(key_share=True)).first()
-    if job is None or db.scalar(sql.select(batches.c.key).where(_held(lease))) is None:
+    if job is None or not is_held(db, lease):
         raise LeaseLost
     return job
 
@@ -179,9 +210,10 @@ def advance(db: Connection, job_key: int, *, found_files: bool) -> None:
     if _has_batch(db, job_key):
         return
     job = jobs.get(db, job_key)
+    later = PHASES[job.task][PHASES[job.task].index(job.phase) + 1 :]
     if job.uploading:
         stop(db, job.key, "failed", "The upload was cut off. What had arrived is done; the ingest has to be run again.")
-    elif phase := next((each for each in PHASES[PHASES.index(job.phase) + 1 :] if _needs(db, job, each)), None):
+    elif phase := next((each for each in later if _needs(db, job, each)), None):
         jobs.update(db, job.key, phase=phase)
         enqueue(db, job.key, phase)
     else:
@@ -189,12 +221,12 @@ def advance(db: Connection, job_key: int, *, found_files: bool) -> None:
 
 
 def _needs(db: Connection, job: Row, phase: str) -> bool:
-    if job.request["sources"]:
+    if job.task != "ingest" or job.request["sources"]:
         return True
     if phase == "indexing":
         indexed = collections.get(db, job.collection).snapshot_seq or 0
         return images.count(db, job.collection, added_after=indexed, most=LEAST_TO_INDEX) == LEAST_TO_INDEX
-    return phase == "annotation" and job.duplicate > 0
+    return phase == "backfill" and job.duplicate > 0
 
 
 def stop(db: Connection, job: int, state: str, error: str | None = None) -> None:
@@ -202,6 +234,7 @@ def stop(db: Connection, job: int, state: str, error: str | None = None) -> None
     db.execute(batches.delete().where(batches.c.job == job))
     jobs.update(db, job, state=state, error=error, finished_at=time.time(), **_NO_OUTAGE)
     items.abandon(db, job)
+    models.give_up(db, job)
 
 
 def postpone(db: Connection, lease: Lease, outage: str, seconds: float = 2) -> None:
@@ -223,10 +256,11 @@ def crashed(db: Connection, lease: Lease, cause: str) -> None:
     if lease.stage == "upload":
         pass  # nobody else can send the rest
     elif crashes < MOST_CRASHES:
-        for group in [[item] for item in held] if lease.stage == "features" else [held]:
+        for group in [[item] for item in held] if lease.reads_images else [held]:
             move_items(db, lease.job, lease.stage, {item.key: {} for item in group}, crashes=crashes)
-    elif lease.stage in ("features", "unpacking"):
+    elif lease.reads_images or lease.stage == "unpacking":
         reason = f"reading it stopped the worker {crashes} times ({cause})"
+        count_waiting(db, lease.job, lease.stage, held, -1)
         items.settle(db, lease.job, dict.fromkeys(held, items.Outcome("failed", reason=reason)))
     else:
         stop(db, lease.job, "failed", f"The {lease.stage} stage stopped its worker {crashes} times ({cause}).")
@@ -253,14 +287,17 @@ def release_local(db: Connection) -> None:
     db.execute(batches.update().where(batches.c.leased, batches.c.expires.is_(None)).values(leased=False))
 
 
-def claimable(db: Connection, role: str, most: int) -> int:
-    waiting = sql.select(batches.c.key).where(_claimable([role], True)).limit(most)
+def claimable(db: Connection, roles: Iterable[str], most: int) -> int:
+    waiting = sql.select(batches.c.key).where(_claimable(roles, True)).limit(most)
     return db.execute(sql.select(sql.func.count()).select_from(waiting.subquery())).scalar_one()
 
 
 def needs_role(db: Connection, job: int, role: str) -> bool:
-    return _has_batch(db, job, batches.c.role == role)
+    return _has_batch(db, job, batches.c.role.in_((role, TRAINING.get(role))))
 
 
 def batches_by_role(db: Connection) -> dict[str, int]:
-    return dict(db.execute(sql.select(batches.c.role, sql.func.count()).group_by(batches.c.role)).all())
+    counts: Counter[str] = Counter()
+    for queue, count in db.execute(sql.select(batches.c.role, sql.func.count()).group_by(batches.c.role)):
+        counts[queue.split()[0]] += count
+    return counts

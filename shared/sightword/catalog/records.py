@@ -22,7 +22,8 @@ def describe(db: Connection, collection: int, keys: list[int]) -> list[Image]:
     for some in chunks(keys):
         rows, named = images.get(db, some), names.of_images(db, some)
         tagged, rejected = tags.of_images(db, collection, some), tags.rejected(db, some)
-        pending = {work.image for work in models.outstanding(db, collection, some)}
+        pending = {work.image for work in models.outstanding(db, collection, some, ["active"])}
+        classes = models.labels(db, collection, some, "classifier")
         for key in some:
             paths, missing = _paths(named[key])
             records.append(
@@ -38,6 +39,7 @@ def describe(db: Connection, collection: int, keys: list[int]) -> list[Image]:
                     pending=key in pending,
                     tags=tagged[key],
                     rejected=rejected[key],
+                    classes=classes[key],
                 )
             )
     return records

@@ -56,6 +56,7 @@ collections = Table(
     _required("profile", Text),
     _required("maker", Text),  # of its embeddings: weights, input size and preprocessing
     _required("seq", BigInteger, default=0),  # of its latest commit
+    Column("expires", Double),  # only a dataset does; see catalog.collections
     Column("snapshot_seq", BigInteger),  # the commit that its newest index snapshot reaches
     sqlite_autoincrement=True,
 )
@@ -96,6 +97,16 @@ embeddings = Table(
     _required("vector", LargeBinary),  # little-endian float16
 )
 
+# Features other than embeddings. Small ones are kept in the row.
+features = Table(
+    "features",
+    metadata,
+    _owner("image", "images", primary_key=True),
+    Column("maker", Text, primary_key=True),
+    Column("data", LargeBinary),
+    Column("object", Text, info=OBJECT),
+)
+
 # Objects to be removed once they are due. A key that ends in "/" stands for all below it.
 litter = Table(
     "litter", metadata, _required("object", Text, index=True, info=OBJECT), _required("due", Double, index=True)
@@ -105,7 +116,9 @@ litter = Table(
 def _file_columns() -> list[Column[Any]]:
     """What an item hands on to the name that it becomes."""
     return [
-        _required("kind", Text),  # of place: file, on this machine; object, in a source bucket; or upload
+        # Of place: file, on this machine; object, in a source bucket; or upload. An item may also be an image that is
+        # here already, or a leftover: one that an ingest finishes for another job, and does not count.
+        _required("kind", Text),
         _required("path", FileName),  # as users see it
         Column("ref", Text),
         *(Column(name, BigInteger) for name in ("size", "modified_ns", "changed_ns", "inode")),
@@ -174,7 +187,10 @@ models = Table(
     _required("kind", Text),
     _required("method", Text),
     _required("maker", Text),  # of the features that it takes
-    _required("active", Boolean),
+    _required("state", Text),  # stored, pending, active or deleted; a deleted one's number is not used again
+    Column("job", Key),  # that is activating it
+    Column("object", Text, info=OBJECT),  # the folder of its objects; the built-in tagger has none
+    Column("facts", Text),  # a `Training`, as JSON
     UniqueConstraint("collection", "name", "version"),
     sqlite_autoincrement=True,
 )
@@ -185,6 +201,7 @@ results = Table(
     metadata,
     _owner("image", "images", primary_key=True),
     _owner("model", "models", primary_key=True),
+    _required("failed", Boolean),  # its original could not be read
     sqlite_with_rowid=False,
 )
 
@@ -201,6 +218,7 @@ predictions = Table(
 
 OUTCOMES = ("done", "duplicate", "skipped", "failed")
 COUNTERS = ("total", *OUTCOMES, "excluded", "replaced", "moved", "missing", "pruned", "warned")
+WAITING = {role: f"at_{role}" for role in ("annotation", "segmentation", "indexing")}  # the rest wait for features
 
 jobs = Table(
     "jobs",
@@ -208,7 +226,12 @@ jobs = Table(
     Column("key", Key, primary_key=True),
     _required("id", Text, unique=True),
     _owner("collection", "collections"),
+    _required("task", Text, default="ingest"),  # see ledger.PHASES
     _required("request", JSON),
+    Column("object", Text, info=OBJECT),  # the folder of its examples and its report
+    Column("model", Text),  # as NAME@VERSION
+    Column("step", Text),  # of training or evaluation
+    Column("progress", Double),
     _required("state", Text, index=True),
     _required("phase", Text),
     Column("owner", Text),  # the command that it lives and dies with, if any; see runtime.owners
@@ -216,8 +239,7 @@ jobs = Table(
     Column("error", FileName),
     Column("outage", Text),  # what holds it up at present
     Column("outage_since", Double),
-    _required("described", BigInteger, default=0),  # new images whose features are committed
-    *(_required(counter, BigInteger, default=0) for counter in COUNTERS),
+    *(_required(counter, BigInteger, default=0) for counter in (*COUNTERS, *WAITING.values())),
     _required("unread", JSON),  # the counts of files that needed no reading, and so have no item
     _required("listed", Boolean, default=False),
     _required("created_at", Double),

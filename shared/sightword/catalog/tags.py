@@ -1,12 +1,12 @@
 """People's verdicts, files' keywords, models' predictions, and the effective tags that follow from them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import sqlalchemy as sql
 from sqlalchemy import ColumnElement, Connection, FromClause
 
-from sightword.catalog.database import chunks, insert_new
+from sightword.catalog.database import Row, chunks, insert_new
 from sightword.catalog.tables import branches, exported, images, keywords, models, predictions, verdicts
 from sightword.schemas import Tag
 from sightword.words import LEVEL, covers, fold
@@ -44,7 +44,12 @@ def _effective(collection: int, wanted: Wanted) -> sql.Subquery:
     predicted = (
         sql.select(*predictions.c["image", "word", "spelling", "score"], models.c.name, sql.literal(2))
         .join(models)
-        .where(wanted(predictions), models.c.collection == collection, models.c.active)
+        .where(
+            wanted(predictions),
+            models.c.collection == collection,
+            models.c.state == "active",
+            models.c.kind == "tagger",
+        )
         .where(~_has(verdicts, predictions), ~_has(keywords, predictions))
     )
     return sql.union_all(*_given(collection, wanted), predicted).subquery()
@@ -107,6 +112,14 @@ def verdicts_on(db: Connection, collection: int, word: str) -> dict[int, bool]:
     """What people have said of the word, here or in files' metadata."""
     given = sql.union_all(*_given(collection, _covered(db, collection, word))).subquery()
     return dict.fromkeys(db.scalars(sql.select(given.c.image)), True) | dict.fromkeys(_refused(db, word), False)
+
+
+def of_people(db: Connection, collection: int) -> Iterator[Row]:
+    """Every `image`, `spelling` and whether it is `accepted`, from verdicts and from keywords."""
+    live = (images.c.collection == collection, images.c.state == "live")
+    yield from db.execute(sql.select(*verdicts.c["image", "spelling", "accepted"]).join(images).where(*live))
+    listed = sql.select(*keywords.c["image", "spelling"], sql.true().label("accepted")).join(images)
+    yield from db.execute(listed.where(*live, ~_has(verdicts, keywords)))
 
 
 def judged(db: Connection, keys: Iterable[int]) -> set[int]:

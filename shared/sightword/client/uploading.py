@@ -92,7 +92,7 @@ class Uploader:
             self._unread.update(unread_counts(name))
 
     def _fail(self, path: str, reason: str) -> None:
-        self._failures.append(ClientFailure(path=path, reason=reason[: schemas.MOST_REF_LENGTH]))
+        self._failures.append(ClientFailure(path=path, reason=schemas.as_reason(reason)))
 
     def _groups(self, sources: list[str]) -> Iterator[list[ClientFile]]:
         group: list[ClientFile] = []

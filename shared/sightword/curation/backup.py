@@ -36,7 +36,7 @@ def back_up(library: Library, folder: Path, *, force: bool) -> Copied:
 
     def copy_new() -> set[str]:
         with library.catalog.read() as db:
-            folders = [collection.folder for collection in collections.every(db)]
+            folders = [collection.folder for collection in collections.every(db, datasets=True)]
         keys = {key for each in folders for key in library.objects.keys(f"{each}/")}
         _copy_objects(library, library.objects, store, keys.difference(store.keys("")), {})
         return keys
@@ -70,7 +70,7 @@ def restore(library: Library, folder: Path, host: str) -> Copied:
         _snapshot(folder / _CATALOG, Path(scratch, _CATALOG))
         with closing(Catalog(f"sqlite:///{scratch}/{_CATALOG}")) as catalog, catalog.read() as source:
             # New folders, so that nothing that is due to be swept, and no cached index, is taken for ours.
-            owned = collections.every(source)
+            owned = collections.every(source, datasets=True)
             folders = {collection.folder: secrets.token_hex(8) for collection in owned}
             claims = [f"{each}/" for each in folders.values()]
             with library.catalog.write() as db:
@@ -80,7 +80,7 @@ def restore(library: Library, folder: Path, host: str) -> Copied:
 
             is_cluster = bool(library.settings.broker_url)
             originals: dict[int, str | None] = {}
-            for collection in owned if is_cluster else ():
+            for collection in (each for each in owned if is_cluster and not each.expires):
                 for keys in chunks(images.added_after(source, collection.key, 0), 100):
                     pairs = (images.get(source, keys), names.of_images(source, keys))
                     originals |= _upload(library, folders[collection.folder], *pairs)

@@ -95,6 +95,6 @@ def _collection(library: Library, name: str) -> str:
         detail = f"{images.count(db, collection.key):,} images, profile {collection.profile}"
         if missing := names.count_missing(db, collection.key):
             detail += f"; {missing:,} files are missing (see `sightword relocate` and `ingest --prune`)"
-        if pending := len(models.outstanding(db, collection.key)):
+        if pending := len({each.image for each in models.outstanding(db, collection.key, None, ["active"])}):
             detail += f"; {pending:,} wait for their tags (run `sightword jobs retry`)"
         return detail

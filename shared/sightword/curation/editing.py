@@ -88,7 +88,8 @@ def delete(library: Library, collection_name: str, references: list[Reference]) 
 
 def delete_collection(library: Library, collection_name: str) -> None:
     with library.catalog.write() as db:
-        collections.drop(db, collections.named(db, collection_name))
+        for collection in collections.family(db, collections.named(db, collection_name)):
+            collections.drop(db, collection)
     _sweep(library)
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from sightword import words
 from sightword.datasets import tables
 from sightword.datasets.tables import Column, Record
-from sightword.errors import Invalid, NotFound
+from sightword.errors import Invalid
 from sightword.images.formats import IMAGE_SUFFIXES
 
 _PATH = Column(
@@ -64,11 +64,8 @@ def _records(path: Path, columns: dict[str, Column], encoding: str | None) -> li
     def is_data(cell: str) -> bool:
         return PureWindowsPath(cell).suffix.lower() in IMAGE_SUFFIXES
 
-    try:
-        with path.open("rb") as file:
-            records = list(tables.read(file, path.name, columns, is_data, encoding))
-    except OSError as error:
-        raise NotFound(f"Cannot read {path}: {error.strerror}.") from None
+    with tables.opened(path) as file:
+        records = list(tables.read(file, path.name, columns, is_data, encoding))
     return [record for record in records if any(record.cells.values())]
 
 

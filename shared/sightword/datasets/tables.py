@@ -8,10 +8,12 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from sightword.errors import Invalid, TooLarge
+from sightword.errors import Invalid, NotFound, TooLarge
 
 MOST_BYTES = 256 * 2**20
 MOST_ROWS, MOST_COLUMNS = 2**22, 1000
@@ -55,17 +57,36 @@ def read(
 
     A table needs no header if it has just the `columns`, in order, and its first cell `is_data`.
     """
-    if (size := file.seek(0, io.SEEK_END)) > MOST_BYTES:
-        raise TooLarge(f"{name} is too large: {size:,} bytes, and a table may have {MOST_BYTES:,}.")
-    file.seek(0)
-    data = file.read()
+    data = _contents(file, name)
     table = _Table(name, columns, is_data)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise Invalid(f"{name} is in Excel's old format, or has a password. Save it as .xlsx or as CSV.")
     if data.startswith(b"PK\3\4"):
         return table.of_workbook(data)
-    text = _decode(data, name, encoding).lstrip("\ufeff").rstrip("\x1a\0")
+    text = text_of(io.BytesIO(data), name, encoding)
     return table.of_json(text) if re.match(r"\s*(\[\s*)?\{\s*\"", text) else table.of_csv(text)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    try:
+        with path.open("rb") as file:
+            yield file
+    except OSError as error:
+        raise NotFound(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _contents(file: BinaryIO, name: str) -> bytes:
+    size = file.seek(0, io.SEEK_END) if file.seekable() else 0
+    if file.seekable():
+        file.seek(0)
+    if size > MOST_BYTES or len(data := file.read(size or MOST_BYTES + 1)) > MOST_BYTES:
+        raise TooLarge(f"{name} is too large: a table may have {MOST_BYTES:,} bytes.")
+    return data
+
+
+def text_of(file: BinaryIO, name: str, encoding: str | None) -> str:
+    return _decode(_contents(file, name), name, encoding).lstrip("\ufeff").rstrip("\x1a\0")
 
 
 def _decode(data: bytes, name: str, encoding: str | None) -> str:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, Literal, NamedTuple, cast
 
 from sightword.images import sidecars
-from sightword.images.formats import NotAnImage
+from sightword.images.formats import BadImage, NotAnImage, identify
 
 _CLUTTER_FOLDERS = {
     "__MACOSX",
@@ -95,6 +95,16 @@ def open_regular(path: str) -> BinaryIO:
     if not stat.S_ISREG(os.stat(path).st_mode):  # opening a pipe would wait for ever
         raise NotAnImage("not a regular file")
     return open(path, "rb")
+
+
+def is_image(path: str) -> bool:
+    """A damaged or unreadable file counts, so that it gets reported."""
+    try:
+        with open_regular(path) as file:
+            identify(file, path)
+    except (BadImage, OSError) as error:
+        return not isinstance(error, NotAnImage)
+    return True
 
 
 def volume_depth(path: str) -> int:

@@ -13,7 +13,7 @@ from typing import IO
 from sightword.errors import Forbidden, TooLarge
 from sightword.images import archives, xmp
 from sightword.images.formats import BadImage
-from sightword.schemas import MOST_REF_LENGTH, Metadata
+from sightword.schemas import Metadata, as_reason
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 _UNREADABLE = (xmp.BadXmp, BadImage, Forbidden, TooLarge, *archives.DAMAGE)
@@ -58,8 +58,7 @@ class _Parsed:
                 self.metadata, self.owners = metadata.of_packet(packet), packet.owners()
         except _UNREADABLE as error:
             cause = getattr(error, "strerror", None) or str(error)
-            text = f"its sidecar {os.path.basename(name)} cannot be read: {cause}"
-            self.problem = "".join(each if each.isprintable() else "?" for each in text)[:MOST_REF_LENGTH]
+            self.problem = as_reason(f"its sidecar {os.path.basename(name)} cannot be read: {cause}")
 
 
 def _combine(path: str, sidecars: list[_Parsed]) -> tuple[Metadata | None, str | None]:

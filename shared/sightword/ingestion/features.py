@@ -18,6 +18,7 @@ from sightword.ingestion.registration import register
 from sightword.library import Library
 from sightword.models.encoders import INPUT_SIZES
 from sightword.naming import thumbnail_key
+from sightword.vision.arrays import Floats
 from sightword.vision.encoders.preprocessing import squash
 from sightword.vision.features.signature import signature
 
@@ -64,17 +65,30 @@ def _ids_by_stamp(db: Connection, collection: int, readings: list[Reading]) -> d
     return {(name.name, Stamp(name.size, name.modified_ns, name.changed_ns)): rows[name.image].id for name in known}
 
 
+def _borrowed(library: Library, collection: Row, opened: Opened) -> dict[str, Floats]:
+    """The embeddings that the collection's dataset has of these bytes, or the other way round."""
+    if not opened:
+        return {}
+    with library.catalog.read() as db:
+        others = [each for each in collections.family(db, collection) if each.key != collection.key]
+        twins = images.live_by_id(db, others, {reading.id for reading, _ in opened if reading.id})
+        ids = {rows[0].key: id for id, rows in twins.items()}
+        return {ids[key]: vector for block in images.vectors(db, ids) for key, vector in zip(*block, strict=True)}
+
+
 def _describe(library: Library, collection: Row, opened: Opened) -> set[int]:
     """Give the first reading of each id its features. Returns the keys of the items that got a thumbnail."""
     decoded, thumbnails = {}, {}
+    vectors = _borrowed(library, collection, opened)
     for reading, file in opened:
-        if reading.id in decoded:
+        if reading.id is None or reading.id in decoded:
             continue
         with reading.noting_errors():
             image = decode(file, reading.item.path, library.settings)
             if reading.item.kind == "file" and Stamp.of(os.fstat(file.fileno())) != reading.stamp:
                 raise BadImage("the file changed while it was being read")
-            library.encoders.start_loading(collection.profile)
+            if reading.id not in vectors:
+                library.encoders.start_loading(collection.profile)
             # A small original of our own is as quick to read as a thumbnail, and needs no second object.
             if not (reading.item.object and max(image.width, image.height) <= THUMBNAIL_SIDE):
                 thumbnails[reading.item.key] = thumbnail(image.picture)
@@ -87,10 +101,11 @@ def _describe(library: Library, collection: Row, opened: Opened) -> set[int]:
 
     if decoded:
         library.side_by_side(store, thumbnails)
-        encode = library.encoders_for(collection).image(collection.profile, bulk=True)
-        vectors = encode([square for *_, square in decoded.values()])
-        for (reading, width, height, embedded, square), vector in zip(decoded.values(), vectors, strict=True):
-            reading.features = Features(width, height, signature(square), vector, embedded)
+        if unknown := [id for id in decoded if id not in vectors]:
+            encode = library.encoders_for(collection).image(collection.profile, bulk=True)
+            vectors |= zip(unknown, encode([decoded[id][-1] for id in unknown]), strict=True)
+        for id, (reading, width, height, embedded, square) in decoded.items():
+            reading.features = Features(width, height, signature(square), vectors[id], embedded)
     return set(thumbnails)
 
 

@@ -1,50 +1,71 @@
-"""Tagging files without adding them to a collection."""
+"""Labelling files without adding them to a collection."""
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from sightword.catalog import collections, models
-from sightword.catalog.database import chunks
+import numpy as np
+
+from sightword import samples
+from sightword.catalog import collections, images, models
+from sightword.catalog.database import Row, chunks
 from sightword.errors import NotFound
 from sightword.images.decoding import decode
+from sightword.images.folders import content_id
 from sightword.images.formats import BadImage
 from sightword.library import Library
+from sightword.models import methods
 from sightword.models.default_tagger import MODEL
-from sightword.schemas import Label, Model, Prediction
+from sightword.models.encoders import INPUT_SIZES
+from sightword.schemas import Label, Prediction
 from sightword.vision.encoders.preprocessing import squash
 
 
-def available(library: Library, collection_name: str) -> list[Model]:
-    with library.catalog.read() as db:
-        collection = collections.find(db, collection_name)
-        return [Model(**row._asdict()) for row in models.every(db, collection.key)] if collection else [MODEL]
-
-
 def predict(
-    library: Library, collection_name: str, model: str, files: list[tuple[str, BinaryIO]], top: int | None
+    library: Library, collection_name: str, name: str, files: list[tuple[str, BinaryIO]], top: int | None
 ) -> list[Prediction]:
-    """The built-in tagger needs no collection. With one, it gives the tags that an ingest there would."""
-    if model not in (MODEL.name, f"{MODEL.name}@{MODEL.version}"):
-        raise NotFound(f"There is no model named {model!r}. `sightword models list` shows them.")
+    """The built-in tagger needs no collection. With one, it gives the labels that an ingest there would."""
     with library.catalog.read() as db:
         collection = collections.find(db, collection_name)
-    encoders = library.encoders_for(collection) if collection else library.encoders
-    encode = encoders.image(collection.profile if collection else library.settings.encoder, bulk=len(files) > 2)
+        if not collection and name not in (MODEL["name"], f"{MODEL['name']}@1"):
+            raise NotFound(f"There is no model {name!r}. `sightword models list` shows them.")
+        model = models.named(db, collection.key, name) if collection else None
+    trained = library.models.get(model, collection.maker if collection else "")
+    extractor = methods.find(model.kind, model.method).extractor if model and model.object else None
+    profile = collection.profile if collection else library.settings.encoder
 
-    def label(uploads: list[tuple[str, BinaryIO]]) -> list[Prediction]:
-        predictions, squares = [], []
-        for name, file in uploads:
-            predictions.append(Prediction(path=name, labels=[]))
+    predictions = [Prediction(path=path, labels=[]) for path, _ in files]
+    found = _stored(library, collection, model.maker, [file for _, file in files]) if collection and model else {}
+    unknown = [place for place in range(len(files)) if place not in found]
+
+    def describe(places: list[int]) -> None:
+        pictures = {}
+        for place in places:
             try:
-                squares.append(squash(decode(file, name, library.settings).picture, encode.size))
+                pictures[place] = decode(files[place][1], files[place][0], library.settings).picture
             except BadImage as error:
-                predictions[-1].error = str(error)
-        if squares:
-            stored = encode(squares).astype("f2").astype("f4")  # rounded as in the catalog
-            sound = (prediction for prediction in predictions if not prediction.error)
-            for prediction, labels in zip(sound, encoders.tagger().predict(stored, top), strict=True):
-                prediction.labels = [Label(name=word, score=score) for word, score in labels]
-        return predictions
+                predictions[place].error = str(error)
+        if extractor:
+            found.update((place, extractor(np.asarray(picture))) for place, picture in pictures.items())
+        elif pictures:
+            encoders = library.encoders_for(collection) if collection else library.encoders
+            squares = [squash(picture, INPUT_SIZES[profile]) for picture in pictures.values()]
+            vectors = encoders.image(profile, bulk=len(unknown) > 2)(squares)
+            found.update(zip(pictures, vectors.astype("f2").astype("f4"), strict=True))  # rounded as in the catalog
 
-    with ThreadPoolExecutor(encoders.cores) as pool:
-        return [prediction for some in pool.map(label, chunks(files, encode.batch)) for prediction in some]
+    with ThreadPoolExecutor(library.encoders.cores) as pool:
+        list(pool.map(describe, chunks(unknown, 2)))
+    features = list(found.values())
+    for place, labels in zip(found, trained.predict(features if extractor else np.array(features), top), strict=True):
+        predictions[place].labels = [Label(name=word, score=score) for word, score in labels]
+        predictions[place].unsure = not labels and model is not None and model.kind == "classifier"
+    return predictions
+
+
+def _stored(library: Library, collection: Row, maker: str, files: list[BinaryIO]) -> dict[int, Any]:
+    """By their places, the features of those files that the collection or its dataset has."""
+    ids = list(map(content_id, files))
+    with library.catalog.read() as db:
+        twins = images.live_by_id(db, collections.family(db, collection), set(ids))
+    id_of = {row.key: id for id, rows in twins.items() for row in rows}
+    by_id = {id_of[key]: sample for key, sample in zip(*samples.load(library, collection, maker, id_of), strict=True)}
+    return {place: by_id[id] for place, id in enumerate(ids) if id in by_id}

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Connection
 
-from sightword.catalog import collections, items, jobs, ledger, workers
+from sightword.catalog import collections, items, jobs, ledger, models, workers
 from sightword.catalog.database import Row
-from sightword.catalog.tables import COUNTERS, OUTCOMES
+from sightword.catalog.tables import COUNTERS, OUTCOMES, WAITING
 from sightword.library import Library
 from sightword.schemas import FINAL_STATES, Failure, FileOutcome, FilePage, Job, JobPage, StageCounts
 
@@ -47,21 +47,32 @@ def files(library: Library, job_key: int, cursor: int | None, limit: int, outcom
     return FilePage(files=found, cursor=str(rows[-1].key) if len(rows) == limit else None)
 
 
+def _segments(db: Connection, job: Row) -> bool:
+    return any(model.kind == "segmenter" and model.state != "stored" for model in models.every(db, job.collection))
+
+
 def _describe(library: Library, db: Connection, job: Row, failures: int) -> Job:
     is_over = job.state in FINAL_STATES
     rate = (
         job.read / max((job.finished_at or time.time()) - job.started_at, 1e-3) if job.read and job.started_at else None
     )
     left = _unsettled(job)
-    unannotated = job.described - job.done
+    waiting = {role: getattr(job, counter) for role, counter in WAITING.items()}
+    stages = {"features": StageCounts(waiting=(unread := left - sum(waiting.values())), done=job.total - unread)}
+    stages["annotation"] = StageCounts(waiting=waiting["annotation"], done=job.done + waiting["segmentation"])
+    stages["segmentation"] = StageCounts(waiting=waiting["segmentation"], done=job.done if _segments(db, job) else 0)
     indexed = job.done if job.state == "done" else 0
+    stages["indexing"] = StageCounts(waiting=job.done - indexed + waiting["indexing"], done=indexed)
     unserved = []
     if library.settings.broker_url and not is_over:
         live = workers.slots(db)
         unserved = [role for role in ledger.ROLES if role not in live and ledger.needs_role(db, job.key, role)]
     return Job(
-        **{column: getattr(job, column) for column in ("id", "state", "error", "listed", *COUNTERS)},
-        collection=collections.get(db, job.collection).name,
+        **{
+            column: getattr(job, column)
+            for column in ("id", "task", "model", "step", "progress", "state", "error", "listed", *COUNTERS)
+        },
+        collection=collections.public_name(collections.get(db, job.collection)),
         sources=job.request["sources"],
         failures=[
             Failure(path=item.path, ref=item.ref, reason=item.reason)
@@ -71,12 +82,8 @@ def _describe(library: Library, db: Connection, job: Row, failures: int) -> Job:
             Failure(path=item.path, ref=item.ref, reason=item.warning)
             for item in (items.warnings(db, job.key, failures) if job.warned and failures else [])
         ],
-        stages={
-            "features": StageCounts(waiting=left - unannotated, done=job.total - left + unannotated),
-            "annotation": StageCounts(waiting=unannotated, done=job.done),
-            "segmentation": StageCounts(waiting=0, done=0),
-            "indexing": StageCounts(waiting=job.done - indexed, done=indexed),
-        },
+        stages=stages,
+        originals=job.request.get("originals"),
         waiting_for=unserved,
         notice=f"No {' or '.join(unserved)} worker is running: `sightword worker ROLE` starts one."
         if unserved

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from sightword.catalog import collections, images, items, jobs, ledger, litter, names, tags
 from sightword.catalog.database import Row
 from sightword.catalog.items import Outcome
+from sightword.ingestion import routing
 from sightword.ingestion.reading import Reading
 from sightword.vision.arrays import Floats
 from sightword.vision.features.signature import same_picture
@@ -26,7 +27,7 @@ class _NewImage(NamedTuple):
 
 
 def register(db: Connection, job: int, collection: int, readings: list[Reading]) -> set[int]:
-    """Returns the keys of the new images, which go on to annotation."""
+    """Returns the keys of the new images, which go on to the active models."""
     commit = _Commit(db, collection, readings)
     for reading in readings:
         commit.enter(reading)
@@ -47,9 +48,11 @@ def register(db: Connection, job: int, collection: int, readings: list[Reading])
     litter.keep(db, copies)
     litter.add(db, copies - adopted)
     items.settle(db, job, commit.outcomes, adopted)
-    jobs.count(db, job, commit.counts + Counter(described=len(added), warned=len(commit.warnings)))
+    jobs.count(db, job, commit.counts + Counter(warned=len(commit.warnings)))
     if added:
-        ledger.move_items(db, job, "annotation", {key: {"image": key, "object": None} for key in added})
+        items.update(db, {key: {"image": key, "object": None} for key in added})
+        held = items.in_batch(db, readings[0].item.batch)
+        routing.send_on(db, job, collection, "features", [item for item in held if item.key in added])
     if commit.to_read_again:
         ledger.move_items(db, job, "features", {key: {} for key in commit.to_read_again})
     return added

@@ -9,13 +9,14 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from sightword import naming
-from sightword.catalog import collections, items, jobs, ledger, names
+from sightword.catalog import collections, items, jobs, ledger, models, names
 from sightword.catalog.database import Row
+from sightword.catalog.tables import WAITING
 from sightword.errors import Busy, Conflict, Forbidden, Invalid, NotFound
 from sightword.images.folders import canonical
 from sightword.ingestion.listing import listed_sources
 from sightword.library import Library
-from sightword.schemas import FINAL_STATES, IngestRequest
+from sightword.schemas import FINAL_STATES, DatasetRequest, IngestRequest, Schema
 
 UPLOAD_LEASES = 4  # how many leases' time a client may stay silent
 
@@ -34,6 +35,10 @@ def check_backlog(library: Library, collection_name: str = "", token: str | None
         waiting = sum(jobs.backlog(db).values())
     if waiting >= library.settings.max_backlog:
         raise Busy(f"{waiting:,} files are waiting, and SIGHTWORD_MAX_BACKLOG is {library.settings.max_backlog:,}.")
+
+
+def fingerprint(request: Schema) -> str:
+    return hashlib.sha256(request.to_json().encode()).hexdigest()
 
 
 def replayed(db: Connection, collection: int, token: str | None, fingerprint: str) -> int | None:
@@ -68,7 +73,6 @@ def submit(
         stored["sources"].append(source)
     collection = library.ensure_collection(collection_name)
     library.encoders_for(collection)
-    fingerprint = hashlib.sha256(request.to_json().encode()).hexdigest()
     check_backlog(library, collection_name, token)
 
     def create() -> Row:
@@ -76,12 +80,33 @@ def submit(
         if listed_sources(stored):
             ledger.enqueue(db, job.key, "listing")
         if request.host:
-            ledger.enqueue(db, job.key, "upload")
-            ledger.claim(db, job.key, ["client"], seconds=UPLOAD_LEASES * library.settings.lease_seconds)
+            _await_uploads(library, db, job)
         return job
 
     with library.catalog.write() as db:
-        return once(db, collection.key, token, fingerprint, create)
+        return once(db, collection.key, token, fingerprint(request), create)
+
+
+def submit_dataset(library: Library, collection_name: str, request: DatasetRequest, sender: Sender) -> int:
+    """As `submit`, for labelled images that are not to join the collection."""
+    paths = [_local(path, sender) for path in request.paths]
+    collection = library.ensure_collection(collection_name)
+    library.encoders_for(collection)
+    check_backlog(library)
+    with library.catalog.write() as db:
+        dataset = collections.use_dataset(db, collection)
+        columns = {"task": "dataset", "owner": sender.owner, "uploading": bool(request.host)}
+        job = jobs.create(db, dataset.key, {"sources": [], "host": request.host}, **columns)
+        ledger.add_items(db, job.key, [{"kind": "file", "name": path, "path": path} for path in dict.fromkeys(paths)])
+        if request.host:
+            _await_uploads(library, db, job)
+        ledger.advance(db, job.key, found_files=True)
+        return int(job.key)
+
+
+def _await_uploads(library: Library, db: Connection, job: Row) -> None:
+    ledger.enqueue(db, job.key, "upload")
+    ledger.claim(db, job.key, ["client"], seconds=UPLOAD_LEASES * library.settings.lease_seconds)
 
 
 def _local(source: str, sender: Sender) -> str:
@@ -121,7 +146,17 @@ def retry(library: Library, job_key: int, sender: Sender) -> None:
         sources = listed_sources(job.request)
         for source in (source for source in sources if not naming.is_bucket(source)):
             _local(source, sender)
-        rows = [{"key": i.key, "image": i.image, "unpacked": i.unpacked} for i in items.reopen(db, job.key)]
+        jobs.update(db, job.key, **dict.fromkeys(WAITING.values(), 0))
+        if job.task == "train" and job.state == "done":
+            raise Conflict(f"Job {job.id} has made {job.model}. Train again for a new version.")
+        if job.task not in ("ingest", "dataset"):
+            items.forget_images(db, job.key)
+        if job.task == "activate":
+            models.begin_activation(db, models.named(db, job.collection, job.model), job.key)
+        again = items.reopen(db, job.key) if job.task in ("ingest", "dataset") else []
+        ledger.count_waiting(db, job.key, "annotation", known := [item for item in again if item.image])
+        models.forget_failures(db, job.collection, [item.image for item in known])
+        rows = [{"key": i.key, "image": i.image, "unpacked": i.unpacked} for i in again]
         items.update(db, {row["key"]: {"batch": row["batch"]} for row in ledger.assign(db, job.key, rows)})
         if sources:
             ledger.enqueue(db, job.key, "listing")

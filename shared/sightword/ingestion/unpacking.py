@@ -35,7 +35,7 @@ def run(library: Library, lease: Lease) -> None:
         if archive.problem:
             items.settle(db, lease.job, {archive.item: archive.problem})
         else:
-            items.remove(db, archive.item.key)
+            items.remove(db, [archive.item.key])
             litter.add(db, filter(None, [archive.item.object]))
         ledger.finish(db, lease)
 

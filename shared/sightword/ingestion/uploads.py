@@ -31,7 +31,9 @@ class Upload:
     open: Callable[[], BinaryIO]
 
 
-def accept(library: Library, collection_name: str, uploads: list[Upload], refs: list[str], token: str | None) -> int:
+def accept(
+    library: Library, collection_name: str, uploads: list[Upload], refs: list[str], token: str | None, dataset: bool
+) -> int:
     """Make a job of one request's files, and return its key. An empty ref is none."""
     if not uploads:
         raise Invalid("Send at least one file, in a multipart field named `files`.")
@@ -50,6 +52,9 @@ def accept(library: Library, collection_name: str, uploads: list[Upload], refs: 
         rows.append(row | ({"ref": ref, "name": naming.for_ref(ref)} if ref else {}))
 
     collection = library.ensure_collection(collection_name)
+    if dataset:
+        with library.catalog.write() as db:
+            collection = collections.use_dataset(db, collection)
     fingerprint = hashlib.sha256(repr([refs, [(each.name, each.id) for each in uploads]]).encode()).hexdigest()
     with library.catalog.read() as db:
         if earlier := submission.replayed(db, collection.key, token, fingerprint):
@@ -57,7 +62,7 @@ def accept(library: Library, collection_name: str, uploads: list[Upload], refs: 
     stored = _store(library, collection, uploads, rows)
 
     def create() -> Row:
-        job = jobs.create(db, collection.key, {"sources": []})
+        job = jobs.create(db, collection.key, {"sources": []}, task="dataset" if dataset else "ingest")
         litter.keep(db, stored)
         ledger.add_items(db, job.key, rows)
         ledger.advance(db, job.key, found_files=True)

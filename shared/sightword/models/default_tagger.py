@@ -6,12 +6,11 @@ import numpy as np
 
 from sightword.models.cache import SHIPPED, Cache, keyed
 from sightword.models.weights import Checkpoint
-from sightword.schemas import Model
 from sightword.vision.arrays import Floats
 from sightword.vision.tagging.lexicon import Keyword, Lexicon
 from sightword.vision.tagging.zero_shot import ZeroShotTagger
 
-MODEL = Model(name="default", version=1, kind="tagger", method="zero-shot", active=True)
+MODEL = {"name": "default", "kind": "tagger", "method": "zero-shot"}
 PROMPTS = ("this is a photo of {}.", "{}")
 
 EncodeTexts = Callable[[Sequence[str]], Floats]

@@ -2,16 +2,17 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sightword.errors import Conflict
 from sightword.machine import usable_cores
-from sightword.models import default_tagger, weights
+from sightword.models import default_tagger, meanings, weights
 from sightword.models.cache import Cache
 from sightword.settings import Settings
 from sightword.storage.objects import ObjectStore
+from sightword.vision.arrays import Floats
 from sightword.vision.tagging.zero_shot import ZeroShotTagger
 
 if TYPE_CHECKING:  # these import OpenVINO, which most commands never need
@@ -86,15 +87,24 @@ class Encoders:
         if ("image", profile, True) not in self._locks:
             threading.Thread(target=load, daemon=True).start()
 
-    def text(self) -> "TextEncoder":
+    def text(self, *, bulk: bool = False) -> "TextEncoder":
+        """In `bulk` it is twice as fast where the CPU has bf16, and takes a second or two longer to load."""
+
         def load() -> "TextEncoder":
+            from sightword.vision.encoders.runtime import processor
             from sightword.vision.encoders.siglip import TextEncoder, Tower
 
             checkpoint = self.checkpoint()
             tower = Tower(checkpoint.tensors, "text_model", checkpoint.config.get("text_config", {}))
-            return TextEncoder(tower, checkpoint.tokenizer, self.cores)
+            is_short = bulk and self._settings.precision != "fp32" and "BF16" in processor()[1]
+            return TextEncoder(tower, checkpoint.tokenizer, self.cores, "bf16" if is_short else "f32")
 
-        return self._once("text", load)
+        return self._once(("text", bulk), load)
+
+    def meanings(self, words: Sequence[str], progress: Callable[[float], object] = float) -> Floats:
+        """For each word, a text vector whose product with an image's is a logit."""
+        known = self._once("meanings", lambda: meanings.Meanings(self.checkpoint(), self._cache))
+        return self.tagger().lexicon.centre(known.vectors(words, lambda bulk: self.text(bulk=bulk), progress))
 
     def tagger(self) -> ZeroShotTagger:
         return self._once("tagger", lambda: default_tagger.load(self.checkpoint(), self._cache, self.text))

@@ -36,6 +36,11 @@ def explain(errors: Iterable[Mapping[str, Any]]) -> str:
     return " ".join(sentences)
 
 
+def as_reason(text: str) -> str:
+    """Any message, in the form of a `Ref`."""
+    return "".join(each if each.isprintable() else "?" for each in text[:MOST_REF_LENGTH])
+
+
 def _no_nul(name: str) -> str:
     if not 0 < len(name.encode(errors="surrogateescape")) <= MOST_NAME_BYTES or "\0" in name:
         raise ValueError(f"it needs 1 to {MOST_NAME_BYTES} bytes, and no NUL character")

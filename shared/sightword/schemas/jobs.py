@@ -38,7 +38,12 @@ class StageCounts(Schema):
 class Job(Schema):
     id: str
     collection: str
+    task: Literal["ingest", "dataset", "train", "evaluate", "activate"]
     sources: list[str]
+    model: str | None = Field(description="That it trains, evaluates or activates. Once trained, it has its version.")
+    step: str | None = Field(description="What training or evaluation is doing.")
+    progress: float | None = Field(description="Of training or evaluation, from 0 to 1.")
+    originals: int | None = Field(description="That an activation has to read.")
     state: JobState
     error: str | None = Field(description="Why the job as a whole failed or was cancelled.")
     total: int = Field(description="Files found so far.")

@@ -15,7 +15,7 @@ from sightword.lookup import open_original, resolve
 from sightword.models.default_tagger import phrase_vectors
 from sightword.schemas import Box, Hit, Query, Reference, SearchRequest
 from sightword.search import index
-from sightword.vision.arrays import Floats, Integers, unit
+from sightword.vision.arrays import Floats, Integers, best, unit
 from sightword.vision.encoders.preprocessing import squash
 from sightword.vision.retrieval import relevance
 
@@ -69,7 +69,7 @@ class Searcher:
         parts = [
             vector for vector in (example, None if text is None else TEXT_WEIGHT * unit(text)) if vector is not None
         ]
-        loaded = self._index(db, collection)
+        loaded = self.index_of(db, collection)
         eligible = loaded.live if tagged is None else loaded.live & np.isin(loaded.keys, list(tagged))
         keys, scores = loaded.keys[eligible], loaded.similarities(unit(np.sum(parts, axis=0)))[eligible]
 
@@ -80,11 +80,11 @@ class Searcher:
             kept = ~np.isin(keys, [key for key, accepted in verdicts.items() if not accepted])
             keys, scores = keys[kept], scores[kept]
             if query.cutoff:
-                near = _best(scores, query.limit + SPARE_CANDIDATES)
+                near = best(scores, query.limit + SPARE_CANDIDATES)
                 near = near[self._relevant(db, collection, query.text, text, keys[near])]
                 keys, scores = keys[near], scores[near]
-        best = _best(scores, query.limit)
-        return records.hits(db, list(zip(keys[best].tolist(), scores[best].clip(-1, 1).tolist(), strict=True)))
+        top = best(scores, query.limit)
+        return records.hits(db, list(zip(keys[top].tolist(), scores[top].clip(-1, 1).tolist(), strict=True)))
 
     def _relevant(self, db: Connection, collection: Row, words: str, text: Floats, keys: Integers) -> Integers:
         """Places in `keys` of the images that show the text, or have it as a tag."""
@@ -98,13 +98,7 @@ class Searcher:
             passed += found[relevance.relevant(strengths)].tolist()
         return np.flatnonzero(np.isin(keys, passed))
 
-    def _index(self, db: Connection, collection: Row) -> index.Index:
+    def index_of(self, db: Connection, collection: Row) -> index.Index:
         loaded = index.load(self._library, db, collection, self._indexes.get(collection.folder))
         self._indexes[collection.folder] = loaded
         return loaded
-
-
-def _best(scores: Floats, count: int) -> Integers:
-    """Places of the highest scores, highest first."""
-    places = np.argpartition(-scores, count)[:count] if count < len(scores) else np.arange(len(scores))
-    return places[np.argsort(-scores[places], kind="stable")]

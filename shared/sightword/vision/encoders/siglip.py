@@ -110,15 +110,15 @@ class ImageEncoder:
 
 
 class TextEncoder:
-    """The text tower, in fp32. Its 786 MB token table stays outside the graph, so only used rows are read."""
+    """The text tower. Its 786 MB token table stays outside the graph, so only used rows are read."""
 
-    def __init__(self, tower: Tower, tokenizer: bytes, threads: int) -> None:
+    def __init__(self, tower: Tower, tokenizer: bytes, threads: int, floats: str = "f32") -> None:
         self._table = tower.tensor("embeddings.token_embedding.weight")
         self._positions = tower.tensor("embeddings.position_embedding.weight")
         tokens = ops.parameter([-1, *self._positions.shape], np.float32)
         last = ops.gather(tower.encode(tokens, exact), np.int64(-1), np.int64(1))
         vector = linear(layer_norm(last, tower.affine("final_layer_norm"), tower.epsilon), tower.affine("head"))
-        self._session = Session(ov.Model([vector], [tokens]), threads=threads)
+        self._session = Session(ov.Model([vector], [tokens]), floats=floats, threads=threads)
         self._tokenizer = SentencePieceProcessor(model_proto=tokenizer)
 
     def tokenize(self, text: str) -> list[int]:

@@ -1,0 +1,67 @@
+"""Large libraries whose rows are made from a few thousand real embeddings, as ingesting that many would take hours."""
+
+import hashlib
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import harness
+from sightword import samples
+from sightword.catalog import collections, images, names, tags
+from sightword.library import Library
+from sightword.settings import Settings
+from sightword.vision.arrays import Floats, Integers, blocks, unit
+
+
+def embeddings(home: Path, paths: list[Path]) -> Floats:
+    """Ingests the files, unless that library has them."""
+    harness.sightword(home, "ingest", *{path.parent for path in paths})
+    with closing(Library(Settings(home=home))) as library:
+        with library.catalog.read() as db:
+            collection = collections.named(db, "default")
+            known = names.at(db, collection.key, map(str, paths))
+        return samples.load(library, collection, collection.maker, (known[str(path)].image for path in paths))[1]
+
+
+class Spread:
+    """A new vector is a real one, moved part of the way to a near neighbour, plus noise with the real covariance.
+
+    The noise is as long as the usual step between real neighbours, so the new ones are no tighter than those.
+    """
+
+    def __init__(self, real: Floats, seed: int = 0) -> None:
+        self.real, self._random = real, np.random.default_rng(seed)
+        self._near = np.concatenate([np.argsort(-real[some] @ real.T)[:, 1:11] for some in blocks(len(real), 1000)])
+        steps = (real[:, None] - real[self._near[:, :2]]).reshape(-1, real.shape[1])
+        _, sizes, axes = np.linalg.svd(steps, full_matrices=False)
+        self._noise = (0.6 * sizes[:, None] * axes / len(steps) ** 0.5).astype(np.float32)
+
+    def draw(self, count: int) -> tuple[Integers, Floats]:
+        """The real ones that they come from, and the new ones."""
+        sources = self._random.integers(len(self.real), size=count)
+        towards = self.real[self._near[sources, self._random.integers(10, size=count)]] - self.real[sources]
+        noise = self._random.standard_normal((count, len(self._noise)), np.float32) @ self._noise
+        return sources, unit(self.real[sources] + self._random.random((count, 1), np.float32) / 2 * towards + noise)
+
+
+def fill(home: Path, spread: Spread, count: int, words: list[list[str]] | None = None) -> None:
+    """Images with no files. With `words`, each has those of its source as a person's tags."""
+    with closing(Library(Settings(home=home))) as library:
+        collection = library.ensure_collection("default").key
+        for some in blocks(count, 5000):
+            keys = range(10**9, 10**9 + count)[some]  # beyond any that an ingest will give
+            sources, vectors = spread.draw(len(keys))
+            blank = {"collection": collection, "width": 192, "height": 128, "signature": bytes(768)}
+            rows = [blank | {"key": key, "id": hashlib.sha256(str(key).encode()).hexdigest()} for key in keys]
+            named = {"collection": collection, "kind": "upload", "state": "present"}
+            paths = {key: f"/photos/{key // 1000 % 1000:03}/{key}.jpg" for key in keys}
+            with library.catalog.write() as db:
+                images.add(db, collections.next_seq(db, collection), rows, list(vectors))
+                names.add(
+                    db, [named | {"name": path, "path": path, "image": key, "item": key} for key, path in paths.items()]
+                )
+                if words:
+                    tags.judge(
+                        db, collection, {k: dict.fromkeys(words[s], True) for k, s in zip(keys, sources, strict=True)}
+                    )

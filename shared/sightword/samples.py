@@ -1,0 +1,56 @@
+"""Images' stored features, as the methods take them."""
+
+import io
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from sightword.catalog import features, images
+from sightword.catalog.database import Row, chunks
+from sightword.library import Library
+
+MOST_IN_A_ROW = 8000  # bytes; larger features are objects
+
+
+def pack(sample: Any) -> bytes:
+    """An array, or a tuple of them, as NumPy files one after another."""
+    file = io.BytesIO()
+    for array in sample if isinstance(sample, tuple) else [sample]:
+        np.save(file, array, allow_pickle=False)
+    return file.getvalue()
+
+
+def unpack(data: bytes) -> Any:
+    file, arrays = io.BytesIO(data), []
+    while file.tell() < len(data):
+        arrays.append(np.load(file))
+    return tuple(arrays) if arrays[1:] else arrays[0]
+
+
+def packed(library: Library, row: Row) -> bytes:
+    if row.object is None:
+        return bytes(row.data)
+    with library.objects.open(row.object) as file:
+        return file.read()
+
+
+def load(library: Library, collection: Row, maker: str, keys: Iterable[int]) -> tuple[list[int], Any]:
+    """Those of the images that have the features, in the same order, and their features."""
+    keys, found = list(keys), []
+    if maker != collection.maker:
+        with library.catalog.read() as db:
+            rows = features.get(db, maker, keys)
+        found = [key for key in keys if key in rows]
+        return found, list(map(unpack, library.side_by_side(lambda key: packed(library, rows[key]), found)))
+
+    vectors = np.zeros((0, 0), np.float32)
+    for some in chunks(keys):
+        with library.catalog.read() as db:
+            for block_keys, block in images.vectors(db, some):
+                vectors = vectors if found else np.empty((len(keys), block.shape[1]), np.float32)
+                place_of = {key: place for place, key in enumerate(block_keys.tolist())}
+                order = [place_of[key] for key in some if key in place_of]
+                vectors[len(found) : len(found) + len(order)] = block[order]
+                found += block_keys[order].tolist()
+    return found, vectors[: len(found)]
