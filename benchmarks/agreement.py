@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import torch
 from PIL import Image
-from transformers import AutoModel, AutoProcessor
+from transformers import AutoImageProcessor, AutoModel, AutoProcessor
 
-from benchmarks.harness import corel, mixed_photos, parser
+from benchmarks.harness import corel, mixed_photos, parser, pixels
 from sightword.images.decoding import decode
 from sightword.images.samples import sample_paths
 from sightword.models import weights
@@ -16,6 +16,7 @@ from sightword.models.default_tagger import keywords
 from sightword.models.encoders import Encoders
 from sightword.settings import Settings
 from sightword.vision.arrays import unit
+from sightword.vision.encoders.dinov2 import Patcher
 from sightword.vision.encoders.preprocessing import squash
 
 REFERENCE = Path(__file__).parents[1] / "tests" / "real" / "reference.json"
@@ -28,15 +29,15 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--write-reference", action="store_true", help="for the tests")
     options = arguments.parse_args()
-    model = AutoModel.from_pretrained(weights.REPOSITORY, revision=weights.REVISION).eval()
-    processor = AutoProcessor.from_pretrained(weights.REPOSITORY, revision=weights.REVISION)
+    model = AutoModel.from_pretrained(weights.SIGLIP.repository, revision=weights.SIGLIP.revision).eval()
+    processor = AutoProcessor.from_pretrained(weights.SIGLIP.repository, revision=weights.SIGLIP.revision)
     settings = Settings(precision="fp32")
     encoders = Encoders(settings)
 
     @torch.no_grad()
     def their_image(path: Path) -> np.ndarray:
-        pixels = processor(images=Image.open(path).convert("RGB"), return_tensors="pt")
-        return unit(model.vision_model(**pixels).pooler_output[0].numpy())
+        inputs = processor(images=Image.open(path).convert("RGB"), return_tensors="pt")
+        return unit(model.vision_model(**inputs).pooler_output[0].numpy())
 
     def their_tokens(text: str) -> list[int]:
         return processor.tokenizer(text.lower(), padding="max_length", max_length=64, truncation=True)["input_ids"]
@@ -62,10 +63,27 @@ def main() -> None:
     print(f"{len(texts)} texts: tokens differ for {len(different)} {different}")
     print(f"50 texts: least cosine {min(encoders.text()([text])[0] @ their_text(text) for text in texts[:50]):.6f}")
 
+    dino = AutoModel.from_pretrained(weights.DINOV2.repository, revision=weights.DINOV2.revision).eval()
+    patcher = AutoImageProcessor.from_pretrained(weights.DINOV2.repository, revision=weights.DINOV2.revision)
+
+    @torch.no_grad()
+    def their_patches(path: Path) -> np.ndarray:
+        picture = Image.open(path).convert("RGB")
+        rows, columns = Patcher.grid(np.asarray(picture))
+        size = {"height": 14 * rows, "width": 14 * columns}
+        inputs = patcher(images=picture, size=size, do_center_crop=False, return_tensors="pt")
+        return unit(dino(**inputs).last_hidden_state[0, 1:].numpy())
+
+    paths = sorted(options.data.glob("msrc21/val/images/*"))[:30]
+    for name, encode in (("fp32", encoders.patches()), ("as tuned", Encoders(Settings()).patches())):
+        cosines = np.array([(unit(np.concatenate(encode(pixels(p)))) * their_patches(p)).sum(axis=1) for p in paths])
+        print(f"DINOv2, {len(paths)} photos, {name}: mean cosine {cosines.mean():.6f}, least {cosines.min():.6f}")
+
     if options.write_reference:
         samples = {path.name: path for path in sample_paths()}
         reference = {
             "images": {name: _rounded(their_image(samples[name])) for name in REFERENCE_IMAGES},
+            "patches": {name: _rounded(their_patches(samples[name])[200]) for name in REFERENCE_IMAGES},
             "texts": {
                 text: {"tokens": list(filter(None, their_tokens(text))), "vector": _rounded(their_text(text))}
                 for text in REFERENCE_TEXTS

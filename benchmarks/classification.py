@@ -91,9 +91,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home:
         harness.sightword(Path(home), "train", "classifier", data / "caltech101/train", "--name", "m")
         report = json.loads(harness.sightword(Path(home), "evaluate", "m", data / "caltech101/test", "--json").output)
-        print(
-            f"linear, caltech101: {report['accuracy']:.1%} of {report['images']}; {report['unsure']} unsure"
-        )
+        print(f"linear, caltech101: {report['accuracy']:.1%} of {report['images']}; {report['unsure']} unsure")
         strangers = harness.sightword(Path(home), "predict", "m", data / "ukbench", "--json").output.splitlines()
         print(
             f"  unsure of {np.mean([json.loads(each)['unsure'] for each in strangers]):.0%} of UKBench's photos",

@@ -27,12 +27,11 @@ def private_bytes(instance: sandbox.Instance) -> int:
 
 def main() -> None:
     data = harness.parser(__doc__).parse_args().data
-    hub = (weights.find(None) or weights.download()).folder
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        (folder / "hub").mkdir()
-        for name in weights.FILES:
-            (folder / "hub" / name).write_bytes((hub / name).read_bytes())
+        weights.copy(
+            [weights.find(None, each) or weights.download(each) for each in weights.EVERY], folder / "hub", force=False
+        )
         secrets = deployments.make_secrets(folder / "env")
         containers = deployments.from_manifests(deployments.rendered("self-contained"), secrets)
         photos = harness.copies(sorted(data.glob("camera/*.jp*g")), 100, folder / "camera")

@@ -26,6 +26,7 @@ for variable in [name for name in os.environ if name.startswith("SIGHTWORD_")]:
 def tiny(tmp_path_factory):
     """The settings that select the tiny encoder."""
     folder = tmp_path_factory.mktemp("tiny")
+    os.environ["NUMBA_CACHE_DIR"] = str(tmp_path_factory.getbasetemp().parent / "kernels")  # one for all processes
     return {"weights": tiny_encoder.write(folder / "weights"), "cache": folder / "cache"}
 
 

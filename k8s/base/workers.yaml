@@ -29,6 +29,7 @@ spec:
       containers:
         - name: sightword
           args: [worker, annotation, --pulse, /tmp/pulse]
+          env: [{name: SIGHTWORD_CORES, value: "2"}]  # for training
           resources:
             requests: {cpu: 500m, memory: 384Mi, ephemeral-storage: 3Gi}
             limits: {memory: 1Gi}
@@ -46,9 +47,10 @@ spec:
       containers:
         - name: sightword
           args: [worker, segmentation, --pulse, /tmp/pulse]
+          env: [{name: SIGHTWORD_CORES, value: "2"}]  # for training
           resources:
-            requests: {cpu: 100m, memory: 256Mi, ephemeral-storage: 1Gi}
-            limits: {memory: 1Gi}
+            requests: {cpu: 500m, memory: 512Mi, ephemeral-storage: 2Gi}
+            limits: {memory: 4Gi}  # training textonboost
 ---
 apiVersion: apps/v1
 kind: Deployment

@@ -1,5 +1,6 @@
 """What every operation works on: the catalog, the object store, the source buckets and the encoders."""
 
+import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cached_property
@@ -29,6 +30,7 @@ def open_catalog(settings: Settings) -> Catalog:
 class Library:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        os.environ.setdefault("NUMBA_CACHE_DIR", str(settings.cache / "kernels"))
         self.encoders = Encoders(settings, lambda: self.objects)
         self.models = Shelf(self.encoders, lambda: self.objects)
         self.buckets = SourceBuckets(settings)

@@ -7,6 +7,8 @@ from sightword.models.methods import METHODS
 from tests.support import themes
 from tests.support.pictures import id_of
 
+NEVER_UNSURE = {"likeness": 0}  # to the tiny encoder, some stripes are strangers
+
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
@@ -31,7 +33,14 @@ def test_a_method_is_trained_evaluated_and_applied_to_old_and_new_images(client,
     old = themes.write(photos / "old", 2, first=50)
     client.ingest(photos / "old")
     assert (
-        trained(client, method.kind, data / "tags.csv" if is_tagger else data, name="mine", method=method.name).model
+        trained(
+            client,
+            method.kind,
+            data / "tags.csv" if is_tagger else data,
+            name="mine",
+            method=method.name,
+            settings=NEVER_UNSURE if method.name == "linear" else {},
+        ).model
         == "mine@1"
     )
     assert len(client.search("fox", cutoff=False, limit=99)) == len(old)
@@ -141,7 +150,7 @@ def test_given_validation_data_is_never_learnt_from_and_mistakes_are_shown_as_te
     odd = (photos / "red/50.png").rename(photos / "<b>/50.png")
     assert "only in the validation data" in client.train("classifier", data, name="c", val=photos).error
     odd = odd.rename(photos / "blue/<b>.png")
-    trained(client, "classifier", data, name="c", val=photos)
+    trained(client, "classifier", data, name="c", val=photos, settings=NEVER_UNSURE)
     report = client.report("c")
     assert (client.model("c").examples, report.images, report.accuracy) == (18, 6, 5 / 6)
     assert [(each.true, each.predicted, each.count) for each in report.confusions] == [("blue", "red", 1)]

@@ -12,6 +12,7 @@ from PIL import Image
 from sightword.images.decoding import decode
 from sightword.images.samples import sample_paths
 from sightword.models.encoders import INPUT_SIZES, Encoders
+from sightword.vision.arrays import unit
 from sightword.vision.encoders.preprocessing import squash
 from tests.support.command import Command
 from tests.support.namespaces import inside
@@ -33,6 +34,14 @@ def test_image_vectors_agree_with_transformers(real, precision, least):
     assert (encoder(list(squares(real))) * list(REFERENCE["images"].values())).sum(axis=1).min() > least
 
 
+@pytest.mark.parametrize(("precision", "least"), [("fp32", 0.9999), ("auto", 0.99)])
+def test_patch_features_agree_with_transformers(real, precision, least):
+    encoders = Encoders(real.model_copy(update={"precision": precision}))
+    for name, expected in REFERENCE["patches"].items():
+        with Image.open(SAMPLES[name]) as picture:
+            assert unit(np.concatenate(encoders.patches()(np.asarray(picture.convert("RGB"))))[200]) @ expected > least
+
+
 def test_a_vector_is_the_same_whatever_its_batch(real):
     encoders, batch = Encoders(real), list(squares(real))
     together = encoders.image("standard", bulk=True)(batch)
@@ -49,7 +58,7 @@ def test_tokens_and_text_vectors_agree_with_transformers(real):
 
 def test_first_use_computes_neither_keyword_vectors_nor_calibration(real, tmp_path):
     encoders = Encoders(real.model_copy(update={"cache": tmp_path}))
-    encoders.tagger()
+    encoders.meanings(["cat"])
     for profile in INPUT_SIZES:
         encoders.graphs(profile).statistics()
     assert list(tmp_path.iterdir()) == [], "run python -m benchmarks.shipped_arrays"

@@ -6,6 +6,7 @@ Each input must give a result or the reader's own error. The first that does not
 import faulthandler
 import io
 import itertools
+import json
 import random
 import resource
 import sys
@@ -16,13 +17,16 @@ import zipfile
 from contextlib import suppress
 from pathlib import Path
 
-from sightword.datasets import labels
+from PIL import Image
+
+from sightword.datasets import coco, labelled, labels
 from sightword.errors import SightwordError
 from sightword.images import archives, metadata, xmp
 from sightword.images.formats import BadImage
 from sightword.settings import Settings
+from tests.support import themes
 from tests.support.files import packet
-from tests.support.pictures import tarred, zipped
+from tests.support.pictures import encoded, tarred, zipped
 
 SPLINTERS = [b"\0", b'"', b";", b",", b"\n", b"\r", b"|", b"[", b"{", b"<", b"&#0;", b"\xff\xfe", b"\\ud800", b"9" * 9]
 SPLINTERS += [b"null", b"{}", b"[[]]", b"<!--x-->", b"<?x?>", b"\xff" * 4, b"1e999", b"%ff", b"-1"]
@@ -88,7 +92,34 @@ def packed(path):
     return [zipped(entries), *(tarred(entries, f"w:{each}") for each in ("", "gz", "xz"))], read, BadImage
 
 
-READERS = {"tables": tables, "xmp": sidecars, "archives": packed}
+def masked(path, as_coco=False):
+    """One file of a sound folder is replaced."""
+    folder = path.parent
+    themes.write_scenes(folder, [0])
+    mask = Image.open(folder / "masks/0.png")
+    if as_coco:
+        runs = next(coco.annotations(themes.scene(0)[1]))["segmentation"]
+        shapes = [runs, {"size": [64, 96], "counts": [5, 64 * 96 - 5]}, [[1, 1, 50.5, 3, 20, 40]]]
+        document = {
+            "images": [{"id": 1, "file_name": "0.png", "width": 96, "height": 64}],
+            "categories": [{"id": 7, "name": "a"}],
+        }
+        document["annotations"] = [{"image_id": 1, "category_id": 7, "segmentation": shape} for shape in shapes]
+        return [json.dumps(document).encode()], lambda: labelled.read("segmenter", path, background="b"), SightwordError
+    samples = [encoded(mask.convert(mode), format) for mode in ("RGB", "P", "L") for format in ("PNG", "BMP", "TIFF")]
+    table, png = (folder / "classes.csv").read_bytes(), samples[0]
+
+    def read():
+        is_table = b"," in (data := path.read_bytes())[:20]
+        (folder / "classes.csv").write_bytes(data if is_table else table)
+        (folder / "masks/0.png").write_bytes(png if is_table else data)
+        labelled.read("segmenter", folder)
+
+    return [*samples, *[table, b"id,name,color\n0,a,#c82828\n1,b,#28aa3c"] * 3], read, SightwordError
+
+
+READERS = {"masks": masked, "coco": lambda path: masked(path, True)}
+READERS |= {"tables": tables, "xmp": sidecars, "archives": packed}
 
 
 def main(reader, seconds, seed=0):
@@ -108,7 +139,7 @@ def main(reader, seconds, seed=0):
             except BaseException:
                 print(data[:3000], file=sys.stderr)
                 raise
-            if time.monotonic() > deadline and accepted:
+            if time.monotonic() > deadline and count > 50:
                 print(count, accepted)
                 return
 

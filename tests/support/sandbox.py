@@ -142,10 +142,11 @@ class Site:
         if name == "weights":
             home = Path((deployments.image_environment() | instance.container.environment)["HF_HOME"])
             cache = instance.volume(f"/{home.parts[1]}").joinpath(*home.parts[2:], "hub")
-            snapshots = cache / f"models--{weights.REPOSITORY.replace('/', '--')}" / "snapshots"
-            snapshots.mkdir(parents=True, exist_ok=True)
-            if not (snapshots / weights.REVISION).exists():
-                (snapshots / weights.REVISION).symlink_to(self._hub)
+            for model in weights.EVERY:
+                snapshot = cache / f"models--{model.repository.replace('/', '--')}" / "snapshots" / model.revision
+                snapshot.parent.mkdir(parents=True, exist_ok=True)
+                if not snapshot.exists():
+                    snapshot.symlink_to(self._hub / model.subfolder)
         return instance.start()
 
     def start_all(self):

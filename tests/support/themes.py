@@ -30,5 +30,29 @@ def write(folder, count, first=0):
     return paths
 
 
+def scene(seed, size=(96, 64)):
+    """Two themes side by side, and the mask of their places in `THEMES`."""
+    left, right = np.random.default_rng(seed).permutation(3)[:2]
+    mask = np.where(np.arange(size[0]) < size[0] * (0.35 + seed % 4 / 10), left, right).astype("u1") * np.ones(
+        (size[1], 1), "u1"
+    )
+    layers = np.stack([themed(theme, seed).resize(size) for theme in THEMES])
+    return np.take_along_axis(layers, mask[None, ..., None], 0)[0], mask
+
+
+def write_scenes(folder, seeds):
+    """With colour masks and their table. Returns each image's mask."""
+    found = {}
+    for part in ("images", "masks"):
+        (folder / part).mkdir(parents=True)
+    for seed in seeds:
+        pixels, found[folder / f"images/{seed}.png"] = scene(seed)
+        Image.fromarray(pixels).save(folder / f"images/{seed}.png")
+        Image.fromarray(np.uint8(list(THEMES.values()))[scene(seed)[1]]).save(folder / f"masks/{seed}.png")
+    rows = (",".join(map(str, (name, *colour))) for name, colour in THEMES.items())
+    (folder / "classes.csv").write_text("\n".join(["name,red,green,blue", *rows]))
+    return found
+
+
 def words_of(theme):
     return [theme, "Pattern|dots" if theme == "green" else "Pattern|stripes"]

@@ -52,7 +52,35 @@ def write(folder, seed=0):
     tower = {"num_attention_heads": HEADS, "num_hidden_layers": LAYERS}
     (folder / "config.json").write_text(json.dumps({"vision_config": tower, "text_config": tower}))
     (folder / "tokenizer.model").write_bytes(_tokenizer())
+    _write_patch_encoder(folder / "dinov2-small", random)
     return folder
+
+
+def _write_patch_encoder(folder, random):
+    shapes = {"embeddings.patch_embeddings.projection": (WIDTH, 3, 4, 4), "layernorm": (WIDTH,)}
+    tensors = {"embeddings.cls_token": random.normal(0, 1, (1, 1, WIDTH))}
+    tensors["embeddings.position_embeddings"] = random.normal(0, 0.1, (1, 26, WIDTH))
+    for layer in ("encoder.layer.0", "encoder.layer.1"):
+        shapes |= {
+            f"{layer}.attention.{part}": (WIDTH, WIDTH)
+            for part in ("attention.query", "attention.key", "attention.value", "output.dense")
+        }
+        shapes |= {f"{layer}.mlp.fc1": (HIDDEN, WIDTH), f"{layer}.mlp.fc2": (WIDTH, HIDDEN)}
+        for n in (1, 2):
+            shapes[f"{layer}.norm{n}"], tensors[f"{layer}.layer_scale{n}.lambda1"] = (
+                (WIDTH,),
+                random.uniform(0, 0.5, WIDTH),
+            )
+    for name, shape in shapes.items():
+        tensors[f"{name}.weight"] = (
+            random.normal(0, np.prod(shape[1:]) ** -0.5, shape) if shape[1:] else random.normal(1, 0.1, shape)
+        )
+        tensors[f"{name}.bias"] = random.normal(0, 0.02, shape[0])
+    folder.mkdir(exist_ok=True)
+    save_file({name: tensor.astype(np.float32) for name, tensor in tensors.items()}, folder / "model.safetensors")
+    (folder / "config.json").write_text(
+        json.dumps({"layer_norm_eps": 1e-6, "num_attention_heads": HEADS, "num_hidden_layers": 2})
+    )
 
 
 def _tokenizer():

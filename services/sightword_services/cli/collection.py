@@ -21,6 +21,7 @@ def _record(image: "Image") -> str:
     rows += [(name, plain(value)) for name, value in (("taken", image.taken), ("camera", image.camera)) if value]
     rows += [("tag", f"{words([tag])} ({tag.source})") for tag in image.tags]
     rows += [("class", f"{words([each])} ({each.source})") for each in image.classes]
+    rows += [("segment", f"{plain(each.name)} {each.share:.1%} ({each.source})") for each in image.segments]
     rows += [("rejected", plain(word)) for word in image.rejected]
     rows += [("pending", "not tagged yet; `sightword jobs retry` finishes it")] * image.pending
     return "\n".join(f"{name:9} {value}" for name, value in rows)

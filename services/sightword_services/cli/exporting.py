@@ -12,7 +12,14 @@ import typer
 
 from sightword.errors import Conflict, Invalid
 from sightword.storage.files import replacing
-from sightword_services.cli.connection import CollectionOption, ForceOption, JsonOption, TagsOption, connect
+from sightword_services.cli.connection import (
+    CollectionOption,
+    ForceOption,
+    JsonOption,
+    OverlaysOption,
+    TagsOption,
+    connect,
+)
 from sightword_services.cli.output import complain, counted, emit, report_failures
 
 if TYPE_CHECKING:
@@ -24,30 +31,35 @@ class Format(enum.StrEnum):
     jsonl = "jsonl"
     csv = "csv"
     xmp = "xmp"
+    coco = "coco"
+    masks = "masks"
 
 
 def export(
     format: Annotated[Format, typer.Option()] = Format.jsonl,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="PATH", help="A folder for xmp. For jsonl and csv, by default standard output."),
+        typer.Option(metavar="PATH", help="A folder for xmp and masks. Else, by default standard output."),
     ] = None,
     in_place: Annotated[bool, typer.Option("--in-place", help="Write xmp sidecars beside the originals.")] = False,
     sources: Annotated[
         list[str] | None,
         typer.Option("--source", metavar="NAME", help="Only tags from person, metadata or this model. Repeatable."),
     ] = None,
+    overlays: OverlaysOption = False,
     tags: TagsOption = None,
     force: ForceOption = False,
     collection: CollectionOption = "default",
     as_json: JsonOption = False,
 ) -> None:
-    """Write the images' records, or sidecars with their tags.
+    """Write the images' records, sidecars with their tags, or their masks.
 
     Sidecars leave out the `default` tagger's tags, unless --source asks for them.
     """
     if in_place != (format == Format.xmp and out is None):
         raise typer.BadParameter("--format xmp needs either --out FOLDER or --in-place, which is for xmp alone")
+    if format == Format.masks and (out is None or len(sources or ()) > 1):
+        raise typer.BadParameter("--format masks needs --out FOLDER, and takes one --source")
     with connect(collection) as client:
         if format == Format.xmp:
             done = client.export_xmp(out, sources=sources or (), force=force, tags=tags or ())
@@ -57,11 +69,12 @@ def export(
                 lambda _: f"Wrote {counted(done.written, 'sidecar')}; {done.unchanged:,} were up to date.",
             )
             report_failures([f"{each.path}: {each.reason}" for each in done.failures])
-        elif format == Format.csv:
-            _write(client.export_csv(sources=sources or (), tags=tags or ()), out, force)
+        elif format == Format.masks and out:
+            source = sources[0] if sources else None
+            count = client.export_masks(out, source=source, overlays=overlays, force=force, tags=tags or ())
+            complain(f"Wrote {counted(count, 'mask')} to {out}.")
         else:
-            images = client.export(sources=sources or (), tags=tags or ())
-            _write((f"{image.to_json()}\n".encode() for image in images), out, force)
+            _write(client.export_bytes(format.value, sources=sources or (), tags=tags or ()), out, force)
 
 
 def _write(chunks: Iterable[bytes], out: Path | None, force: bool) -> None:

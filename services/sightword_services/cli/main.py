@@ -15,7 +15,7 @@ from sightword_services.cli import collection, exporting, ingestion, models, sea
 from sightword_services.cli.output import complain
 
 app = typer.Typer(
-    help="Tag and search images in bulk, on your own machine.",
+    help="Tag, classify, segment and search images in bulk, on your own machine.",
     epilog="Exit status: 0 done, 1 error, 2 wrong usage, 3 finished but some files failed.",
     no_args_is_help=True,
     add_completion=False,

@@ -1,7 +1,6 @@
 """`predict` and `models`."""
 
 import os
-from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
@@ -10,31 +9,35 @@ import typer
 
 from sightword.errors import NotFound
 from sightword_services.cli import progress
-from sightword_services.cli.connection import CollectionOption, ForceOption, JsonOption, ModelArgument, connect
+from sightword_services.cli.connection import (
+    CollectionOption,
+    ForceOption,
+    JsonOption,
+    ModelArgument,
+    OverlaysOption,
+    connect,
+)
 from sightword_services.cli.ingestion import conclude
 from sightword_services.cli.output import complain, counted, emit, plain, report_failures, words
 
 if TYPE_CHECKING:
-    from sightword.schemas import Model
+    from sightword.schemas import Model, Prediction
 
 models = typer.Typer(help="List, activate and delete models, and fetch the encoder.", no_args_is_help=True)
 
 
-def _image_files(paths: list[str], failures: list[str]) -> Iterator[str]:
-    """The named files, and the images in the named folders."""
-    from sightword.images.folders import canonical, is_image, walk
-
-    for found in walk(map(canonical, paths)):
-        if found.problem:
-            failures.append(f"{found.path}: {found.problem}")
-        elif found.stamp and (found.named or is_image(found.path)):
-            yield found.path
+def _labels(found: "Prediction") -> str:
+    shares = ", ".join(f"{plain(each.name)} {each.share:.0%}" for each in found.segments)
+    return f"{plain(found.path)}: {shares or ('unsure' if found.unsure else words(found.labels))}"
 
 
 def predict(
     name: ModelArgument,
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files and folders.")],
     top: Annotated[int | None, typer.Option(min=1, max=500, metavar="N", help="Exactly the N best words.")] = None,
+    out: Annotated[str | None, typer.Option(metavar="DIR", help="Where a segmenter's masks go.")] = None,
+    overlays: OverlaysOption = False,
+    force: ForceOption = False,
     collection: CollectionOption = "default",
     as_json: JsonOption = False,
 ) -> None:
@@ -44,15 +47,19 @@ def predict(
     failures: list[str] = []
     count = 0
     with connect(collection) as client:
-        for count, result in enumerate(client.predict(name, _image_files(paths, failures), top=top), 1):  # noqa: B007
+        from sightword.images.folders import canonical, image_files
+
+        if out:
+            results = client.segment(name, paths, out, overlays=overlays, force=force)
+        else:
+            results = client.predict(name, image_files(map(canonical, paths)), top=top)
+        for result in results:
+            count += 1
             if result.error:
                 failures.append(f"{result.path}: {result.error}")
             else:
-                emit(
-                    [result],
-                    as_json,
-                    lambda each: f"{plain(each.path)}: {'unsure' if each.unsure else words(each.labels)}",
-                )
+                result.mask = result.mask if out else None
+                emit([result], as_json, _labels)
     report_failures(failures)
     if not count:
         complain("No images found.")
@@ -114,7 +121,7 @@ def fetch(
     collection: CollectionOption = "default",
     as_json: JsonOption = False,
 ) -> None:
-    """Download the encoder (1.5 GB, once) and tune it to this CPU. All else then works offline."""
+    """Download the encoders (1.6 GB, once) and tune them to this CPU. All else then works offline."""
     with connect(collection) as client:
         weights = client.fetch_weights(out, force=force)
     emit(

@@ -27,13 +27,17 @@ if TYPE_CHECKING:
 
 DataArgument = Annotated[
     str | None,
-    typer.Argument(metavar="[DATA]", help="A table of path,tags or path,label, or a folder of class folders."),
+    typer.Argument(metavar="[DATA]", help="A table, a folder of class folders, or masks."),
+]
+BackgroundOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A class for the pixels that masks leave unlabelled.")
 ]
 
 
 class Kind(enum.StrEnum):
     tagger = "tagger"
     classifier = "classifier"
+    segmenter = "segmenter"
 
 
 def _finished(job: "Job") -> "Job":
@@ -63,12 +67,16 @@ def train(
     name: Annotated[str, typer.Option("--name", metavar="NAME", help="A name in use gets its next version.")],
     data: DataArgument = None,
     method: Annotated[
-        str | None, typer.Option("--method", metavar="METHOD", help="kernel, wdvrm or plsa-gmm; linear or bow.")
+        str | None,
+        typer.Option(
+            "--method", metavar="METHOD", help="kernel, wdvrm or plsa-gmm; linear or bow; dense or textonboost."
+        ),
     ] = None,
     val: Annotated[str | None, typer.Option(metavar="DATA", help="Tune on this, and not on a seeded share.")] = None,
     words: Annotated[str | None, typer.Option(metavar="FILE", help="A house list, plain or Lightroom's.")] = None,
     seed: Annotated[int, typer.Option(min=0, metavar="N")] = 0,
     settings: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Repeatable.")] = None,
+    background: BackgroundOption = None,
     separator: SeparatorOption = None,
     encoding: EncodingOption = None,
     collection: CollectionOption = "default",
@@ -82,7 +90,11 @@ def train(
     }
     with connect(collection, starts_job=True) as client:
         run = partial(client.train, kind.value, data, name=name, method=method, val=val, words=words, seed=seed)
-        job = _finished(progress.follow(client, partial(run, settings=chosen, encoding=encoding, separator=separator)))
+        job = _finished(
+            progress.follow(
+                client, partial(run, settings=chosen, encoding=encoding, separator=separator, background=background)
+            )
+        )
         model, report = client.model(job.model or name), client.report(job)
     lines = [f"Trained {job.model}: {counted(model.labels, 'label')} from {counted(model.examples, 'image')}."]
     lines += ["", _heading(report), _table(report.tables()[0]), ""] if report.images else []
@@ -103,6 +115,7 @@ def evaluate(
         Path | None, typer.Option("--html", "--out", metavar="FILE", help="Write a report with plots and pictures.")
     ] = None,
     force: ForceOption = False,
+    background: BackgroundOption = None,
     separator: SeparatorOption = None,
     encoding: EncodingOption = None,
     collection: CollectionOption = "default",
@@ -112,7 +125,7 @@ def evaluate(
     if html:
         check_output(html, force, inputs=[data])
     with connect(collection, starts_job=data is not None) as client:
-        run = partial(client.evaluate, name, data, encoding=encoding, separator=separator)
+        run = partial(client.evaluate, name, data, encoding=encoding, separator=separator, background=background)
         job = None if data is None else _finished(progress.follow(client, run))
         report = client.report(job or name)
         if html:

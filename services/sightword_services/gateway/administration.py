@@ -9,6 +9,7 @@ from fastapi import APIRouter, Response
 from sightword.catalog import keys
 from sightword.curation import diagnosis, editing, viewing
 from sightword.errors import Forbidden
+from sightword.models import weights
 from sightword.schemas import Checks, Collection, Collections, FetchRequest, Key, KeyRequest, Keys, NewKey, Weights
 from sightword_services.gateway.context import (
     ADMINISTRATOR,
@@ -71,7 +72,9 @@ def fetch_weights(backend: Served, request: FetchRequest) -> Response:
     if request.out:
         if not backend.in_process:
             raise Forbidden("The server does not write to paths that a caller names. Unset SIGHTWORD_URL for this.")
-        encoders.checkpoint().copy_to(Path(request.out), force=request.force)
+        weights.copy(list(map(encoders.checkpoint, weights.EVERY)), Path(request.out), force=request.force)
+    elif not backend.library.settings.weights:
+        encoders.checkpoint(weights.DINOV2)
     trial = encoders.trial(backend.library.settings.encoder)
     return answer(Weights(folder=request.out or str(encoders.checkpoint().folder), arithmetic=trial.arithmetic))
 

@@ -6,7 +6,7 @@ from typing import Annotated, BinaryIO
 from fastapi import APIRouter, Path, Query, Response
 from fastapi.responses import StreamingResponse
 
-from sightword.curation import editing, viewing
+from sightword.curation import editing, masking, viewing
 from sightword.datasets import spreadsheets
 from sightword.images.formats import identify
 from sightword.schemas import (
@@ -20,6 +20,7 @@ from sightword.schemas import (
     Images,
     Imported,
     LabelRequest,
+    MaskClasses,
     Selection,
     Spellings,
     TagRequest,
@@ -61,6 +62,23 @@ def delete_image(backend: Served, name: Writable, id: ImageId) -> Response:
 @router.get("/images/{id}/thumbnail", response_class=Response)
 def get_thumbnail(backend: Served, name: Readable, id: ImageId) -> Response:
     return Response(viewing.thumbnail(backend.library, name, Spellings(id=id)), 200, _AS_IT_SAYS, "image/jpeg")
+
+
+@router.get("/images/{id}/mask", response_class=Response)
+def get_mask(backend: Served, name: Readable, id: ImageId, source: str | None = None) -> Response:
+    """A palette PNG at the upright image's size. `source` names the segmenter, if several are active."""
+    return Response(masking.mask(backend.library, name, Spellings(id=id), source), 200, _AS_IT_SAYS, "image/png")
+
+
+@router.get("/images/{id}/overlay", response_class=Response)
+def get_overlay(backend: Served, name: Readable, id: ImageId, source: str | None = None) -> Response:
+    return Response(masking.overlay(backend.library, name, Spellings(id=id), source), 200, _AS_IT_SAYS, "image/jpeg")
+
+
+@router.get("/mask-classes", response_model=MaskClasses)
+def mask_classes(backend: Served, name: Readable, source: str | None = None) -> Response:
+    model, classes = masking.classes(backend.library, name, source)
+    return answer(MaskClasses(source=model.name, classes=classes))
 
 
 @router.get("/images/{id}/original", response_class=Response)
@@ -123,7 +141,9 @@ def changes(
 
 @router.get("/export", response_class=Response)
 def export(backend: Served, name: Readable, request: Annotated[ExportRequest, Query()]) -> Response:
-    """The records of the images that pass the filters, as JSON Lines or as a table."""
+    """The records of the images that pass the filters, as JSON Lines or as a table; or their masks."""
+    if request.format == "coco":
+        return StreamingResponse(masking.export_coco(backend.library, name, request), media_type="application/json")
     pages = viewing.export(backend.library, name, request)
     if request.format == "csv":
         return StreamingResponse(spreadsheets.render(pages), media_type="text/csv; charset=utf-8")

@@ -1,8 +1,5 @@
-"""The segmentation worker. It idles until a segmenter is active, and no method of that kind exists yet."""
+"""The segmentation worker: trains and applies segmenters. It idles until there is one."""
 
-from collections.abc import Callable
+from sightword.ingestion import segmentation
 
-from sightword.catalog.ledger import Lease
-from sightword.library import Library
-
-STAGES: dict[str, Callable[[Library, Lease], None]] = {}
+STAGES = {"segmentation": segmentation.run}

@@ -101,7 +101,7 @@ def drop(db: Connection, collection: Row) -> None:
     db.execute(collections.select().where(collections.c.key == collection.key).with_for_update())
     for table in (t.items, t.batches):
         db.execute(table.delete().where(table.c.job.in_(jobs)))
-    for table in (t.embeddings, t.features, t.verdicts, t.keywords, t.exported, t.predictions, t.results):
+    for table in (t.embeddings, t.features, t.verdicts, t.keywords, t.exported, t.predictions, t.masks, t.results):
         db.execute(table.delete().where(table.c.image.in_(images)))
     for table in (t.requests, t.jobs, t.names, t.images, t.models, t.branches):
         db.execute(table.delete().where(table.c.collection == collection.key))

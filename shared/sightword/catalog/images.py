@@ -10,7 +10,18 @@ from sqlalchemy import Connection
 
 from sightword.catalog import collections, keywords, litter
 from sightword.catalog.database import Row, chunks
-from sightword.catalog.tables import Key, embeddings, exported, features, images, names, predictions, results, verdicts
+from sightword.catalog.tables import (
+    Key,
+    embeddings,
+    exported,
+    features,
+    images,
+    masks,
+    names,
+    predictions,
+    results,
+    verdicts,
+)
 from sightword.naming import thumbnail_key
 from sightword.vision.arrays import Floats, Integers
 
@@ -96,7 +107,7 @@ def retire_nameless(db: Connection, seq: int, keys: Iterable[int], *, by_person:
         if ended:
             bulky = features.c.image.in_([image.key for image in ended]) & features.c.object.is_not(None)
             litter.add_selected(db, sql.select(features.c.object).where(bulky), 0)
-            for table in (embeddings, features, predictions, results, *[verdicts, exported] * by_person):
+            for table in (embeddings, features, predictions, masks, results, *[verdicts, exported] * by_person):
                 db.execute(table.delete().where(table.c.image.in_([image.key for image in ended])))
             folder = collections.get(db, ended[0].collection).folder
             litter.add(

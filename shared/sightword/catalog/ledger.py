@@ -19,7 +19,7 @@ from sightword.catalog.tables import WAITING, batches
 from sightword.catalog.tables import jobs as jobs_table
 
 ROLES = ("features", "annotation", "segmentation", "indexing")
-ROLE_OF = {"upload": "client", "indexing": "indexing"}
+ROLE_OF = {"upload": "client", "segmentation": "segmentation", "indexing": "indexing"}
 ROLE_OF |= dict.fromkeys(("listing", "unpacking", "features", "tidying", "gathering", "extraction"), "features")
 ROLE_OF |= dict.fromkeys(("backfill", "annotation", "takeover"), "annotation")
 TRAINING = {role: f"{role} training" for role in ROLES[1:]}  # queues of their own, each with a process of its own

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection
 from sightword.catalog import collections, litter, tags
 from sightword.catalog.database import Row, chunks, insert_many
 from sightword.catalog.tables import collections as collections_table
-from sightword.catalog.tables import features, images, models, names, predictions, results
+from sightword.catalog.tables import features, images, masks, models, names, predictions, results
 from sightword.errors import NotFound
 from sightword.schemas import Tag
 from sightword.words import fold
@@ -95,7 +95,7 @@ def withdraw(db: Connection, chosen: list[Row], state: str) -> None:
 
 
 def _forget(db: Connection, keys: Iterable[int]) -> None:
-    for table in (predictions, results) if keys else ():
+    for table in (predictions, masks, results) if keys else ():
         db.execute(table.delete().where(table.c.model.in_(keys)))
 
 

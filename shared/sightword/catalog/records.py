@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from sightword.catalog import images, models, names, tags
+from sightword.catalog import images, masks, models, names, tags
 from sightword.catalog.database import Row, chunks
 from sightword.schemas import Change, Hit, Image, Removal
 
@@ -24,6 +24,7 @@ def describe(db: Connection, collection: int, keys: list[int]) -> list[Image]:
         tagged, rejected = tags.of_images(db, collection, some), tags.rejected(db, some)
         pending = {work.image for work in models.outstanding(db, collection, some, ["active"])}
         classes = models.labels(db, collection, some, "classifier")
+        segments = masks.segments(db, collection, some)
         for key in some:
             paths, missing = _paths(named[key])
             records.append(
@@ -40,6 +41,7 @@ def describe(db: Connection, collection: int, keys: list[int]) -> list[Image]:
                     tags=tagged[key],
                     rejected=rejected[key],
                     classes=classes[key],
+                    segments=segments[key],
                 )
             )
     return records

@@ -216,6 +216,15 @@ predictions = Table(
     sqlite_with_rowid=False,
 )
 
+masks = Table(
+    "masks",
+    metadata,
+    _owner("image", "images", primary_key=True),
+    _owner("model", "models", primary_key=True),
+    _required("png", LargeBinary),  # with a palette, at the working size
+    _required("segments", Text),  # as JSON
+)
+
 OUTCOMES = ("done", "duplicate", "skipped", "failed")
 COUNTERS = ("total", *OUTCOMES, "excluded", "replaced", "moved", "missing", "pruned", "warned")
 WAITING = {role: f"at_{role}" for role in ("annotation", "segmentation", "indexing")}  # the rest wait for features

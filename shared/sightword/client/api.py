@@ -96,6 +96,14 @@ class Client(Learning):
     def original(self, image_id: str) -> bytes:
         return self._bytes(f"{self._collection}/images/{segment(image_id)}/original")
 
+    def mask(self, image_id: str, *, source: str | None = None) -> bytes:
+        """A palette PNG at the image's size. `source` names the segmenter, if several are active."""
+        return self._bytes(f"{self._collection}/images/{segment(image_id)}/mask{_source(source)}")
+
+    def overlay(self, image_id: str, *, source: str | None = None) -> bytes:
+        """A JPEG of the picture under its mask, with a legend."""
+        return self._bytes(f"{self._collection}/images/{segment(image_id)}/overlay{_source(source)}")
+
     def tag(self, *images: StrPath, add: Sequence[str] = (), remove: Sequence[str] = ()) -> list[schemas.Image]:
         """A removed word is stored as a rejection, so that no model puts it back."""
         request = body(schemas.TagRequest, images=list(map(_spellings, images)), add=add, remove=remove)
@@ -135,9 +143,23 @@ class Client(Learning):
         """The records of the images that pass a search's filters, streamed. `sources` picks their tags."""
         return self._wire.lines(schemas.Image, "GET", **self._export(sources=sources, **filters))
 
-    def export_csv(self, *, sources: Sequence[str] = (), **filters: Any) -> Iterator[bytes]:
-        with self._wire.stream("GET", **self._export(format="csv", sources=sources, **filters)) as response:
+    def export_bytes(self, format: str, *, sources: Sequence[str] = (), **filters: Any) -> Iterator[bytes]:
+        """The same as a file: `jsonl`, `csv`, or a segmenter's masks as `coco`."""
+        with self._wire.stream("GET", **self._export(format=format, sources=sources, **filters)) as response:
             yield from response.iter_bytes()
+
+    def export_masks(
+        self, out: StrPath, *, source: str | None = None, overlays: bool = False, force: bool = False, **filters: Any
+    ) -> int:
+        """Write a palette PNG for each image that has a mask, and `classes.csv`. Returns how many."""
+        from sightword.client import masking
+
+        listed = self._wire.call(schemas.MaskClasses, "GET", f"{self._collection}/mask-classes{_source(source)}")
+        images = [image for image in self.export(sources=[listed.source], **filters) if image.segments]
+        fetchers = {masking.MASK: partial(self.mask, source=listed.source)}
+        fetchers |= {masking.OVERLAY: partial(self.overlay, source=listed.source)} if overlays else {}
+        masking.export(images, listed.classes, fetchers, Path(absolute(out)), force)
+        return len(images)
 
     def export_xmp(
         self, out: StrPath | None, *, sources: Sequence[str] = (), force: bool = False, **filters: Any
@@ -187,6 +209,10 @@ class Client(Learning):
 
     def doctor(self) -> list[schemas.Check]:
         return self._wire.call(schemas.Checks, "GET", "/v1/doctor").checks
+
+
+def _source(name: str | None) -> str:
+    return f"?source={segment(name)}" if name else ""
 
 
 def _spellings(image: StrPath) -> dict[str, Any]:

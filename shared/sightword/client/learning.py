@@ -1,10 +1,12 @@
 """The client's calls on models."""
 
+import base64
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +15,7 @@ from sightword.client.session import OnProgress, Session, once
 from sightword.client.uploading import Uploader
 from sightword.client.wire import StrPath, absolute, body, file_name, segment, valid
 from sightword.errors import Invalid, SightwordError
-from sightword.images.folders import content_id, open_regular
+from sightword.images.folders import canonical, content_id, image_files, open_regular
 from sightword.images.formats import BadImage
 from sightword.schemas import Job
 
@@ -37,12 +39,14 @@ class Learning(Session):
         settings: Mapping[str, Any] | None = None,
         encoding: str | None = None,
         separator: str | None = None,
+        background: str | None = None,
         wait: bool = True,
         on_progress: OnProgress | None = None,
     ) -> Job:
         """Learn from `data`, or else from people's tags in the collection. The job's `model` is the new version.
 
         `words` is a house list, or its file. For `wdvrm`, the setting `kinds` is the file of a table of `word,kind`.
+        `background` names a class for the pixels that masks leave unlabelled.
         """
         from sightword.datasets import labelled, word_lists
 
@@ -58,7 +62,7 @@ class Learning(Session):
         with self._wire.stream("POST", f"{self._collection}/training-check", **body(schemas.TrainRequest, **fields)):
             pass  # a mistake shows now, and not after the images have been read
 
-        options = {"encoding": encoding, "separator": separator}
+        options = {"encoding": encoding, "separator": separator, "background": background}
         given = {"examples": data, "validation": val}
         parts = {
             k: labelled.read(kind, Path(absolute(path)), **options) for k, path in given.items() if path is not None
@@ -74,6 +78,7 @@ class Learning(Session):
         *,
         encoding: str | None = None,
         separator: str | None = None,
+        background: str | None = None,
         wait: bool = True,
         on_progress: OnProgress | None = None,
     ) -> Job:
@@ -83,7 +88,9 @@ class Learning(Session):
         kind = "tagger" if model == "default" else self.model(model).kind
         parts = {}
         if data is not None:
-            parts["examples"] = labelled.read(kind, Path(absolute(data)), encoding=encoding, separator=separator)
+            parts["examples"] = labelled.read(
+                kind, Path(absolute(data)), encoding=encoding, separator=separator, background=background
+            )
         request = body(schemas.Examples, once(), **self._send_examples(parts, {"model": model}, on_progress))
         return self._follow(
             self._wire.insist(Job, "POST", f"{self._model(model)}/evaluate", **request), wait, on_progress
@@ -112,8 +119,24 @@ class Learning(Session):
                 options = {"data": {} if top is None else {"top": top}, "files": parts}
                 answers = self._wire.call(schemas.Predictions, "POST", route, **options).predictions if parts else []
             for result, answer in zip([result for result in results if not result.error], answers, strict=True):
-                result.labels, result.unsure, result.error = answer.labels, answer.unsure, answer.error
+                vars(result).update(vars(answer), path=result.path)
             yield from results
+
+    def segment(
+        self, model: str, paths: Iterable[StrPath], out: StrPath, *, overlays: bool = False, force: bool = False
+    ) -> Iterator[schemas.Prediction]:
+        """As `predict`, for files and folders, with each mask written to `out/<subfolders>/<stem>.png`."""
+        from sightword.client import masking
+
+        if (kind := "tagger" if model == "default" else self.model(model).kind) != "segmenter":
+            raise Invalid(f"{model} is a {kind}, and has no masks to write.")
+        files = {
+            path: os.path.relpath(path, top if os.path.isdir(top) else os.path.dirname(top))
+            for top in (canonical(absolute(each)) for each in paths)
+            for path in image_files([top])
+        }
+        predict = partial(self.predict, model)
+        return masking.write_predictions(files, predict, Path(absolute(out)), with_overlays=overlays, force=force)
 
     def models(self) -> list[schemas.Model]:
         return self._wire.call(schemas.Models, "GET", f"{self._collection}/models").models
@@ -150,6 +173,8 @@ class Learning(Session):
         self, parts: "dict[str, Data]", use: dict[str, Any], on_progress: OnProgress | None
     ) -> dict[str, Any]:
         """Put what the collection lacks of the files in its dataset. Returns the request's fields."""
+        from sightword.datasets import labelled
+
         paths = list({path: None for data in parts.values() for path in data.files})
         failures = {each.path: each.reason for data in parts.values() for each in data.failures}
         with ThreadPoolExecutor(4) as pool:
@@ -187,6 +212,8 @@ class Learning(Session):
         fields: dict[str, Any] = {
             "failures": [{"path": p, "reason": schemas.as_reason(r)} for p, r in failures.items()]
         }
+        fields["notes"] = [note for data in parts.values() for note in data.notes]
+        fields["classes"] = labelled.unite_classes(list(parts.values()))
         for key, data in parts.items():
             sound = {path: labels for path, labels in data.files.items() if path not in failures}
             if len(sound) * 2 < len(data.files) + len(data.failures):
@@ -194,7 +221,11 @@ class Learning(Session):
                 raise Invalid(
                     f"Most of the examples cannot be read, so nothing was done. The first is {path}: {reason}."
                 )
-            fields[key] = [valid(schemas.Example, id=ids[p], path=p, labels=labels) for p, labels in sound.items()]
+            encoded = {path: base64.b64encode(png).decode() for path, png in data.masks.items()}
+            fields[key] = [
+                valid(schemas.Example, id=ids[p], path=p, labels=labels, mask=encoded.get(p))
+                for p, labels in sound.items()
+            ]
         return fields
 
 

@@ -87,8 +87,8 @@ def export(library: Library, collection_name: str, request: ExportRequest) -> It
 
     def narrowed(found: list[Image]) -> list[Image]:
         for image in found if request.sources else ():
-            for labels in (image.tags, image.classes, image.segments):
-                labels[:] = [label for label in labels if label.source in request.sources]
+            for field in ("tags", "classes", "segments"):
+                setattr(image, field, [each for each in getattr(image, field) if each.source in request.sources])
         return found
 
     return map(narrowed, every() if chosen is None else only(chosen))

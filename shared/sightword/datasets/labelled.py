@@ -8,19 +8,28 @@ from sightword import words
 from sightword.datasets import labels, paths
 from sightword.errors import Invalid, NotFound
 from sightword.images.folders import canonical, is_image, walk
-from sightword.schemas import Failure
+from sightword.schemas import Failure, MaskClass
 
 
 @dataclass
 class Data:
     files: dict[str, list[str]] = field(default_factory=dict)
     failures: list[Failure] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    classes: list[MaskClass] = field(default_factory=list)
+    masks: dict[str, bytes] = field(default_factory=dict)  # PNGs of places in `classes`
 
 
-def read(kind: str, path: Path, *, encoding: str | None = None, separator: str | None = None) -> Data:
+def read(
+    kind: str, path: Path, *, encoding: str | None = None, separator: str | None = None, background: str | None = None
+) -> Data:
     if not path.exists():
         raise NotFound(f"There is no file or folder {path}.")
-    if path.is_dir():
+    if kind == "segmenter":
+        from sightword.datasets import masked
+
+        data = masked.read(path, encoding, background)
+    elif path.is_dir():
         data = _class_folders(path)
     elif kind == "tagger":
         data = _located(path, labels.read_tags(path, encoding=encoding, separator=separator))
@@ -29,7 +38,8 @@ def read(kind: str, path: Path, *, encoding: str | None = None, separator: str |
     if not any(data.files.values()):
         cause = f" {data.failures[0].path}: {data.failures[0].reason}." if data.failures else ""
         shape = "a folder for each class" if path.is_dir() else "rows with a path from its own folder, and labels"
-        raise Invalid(f"{path} has no labelled image. It needs {shape}.{cause}")
+        shape = "masks with pixels of the listed classes" if kind == "segmenter" else shape
+        raise Invalid(" ".join([f"{path} has no labelled image. It needs {shape}.{cause}", *data.notes]))
     return data
 
 
@@ -48,17 +58,37 @@ def _class_folders(folder: Path) -> Data:
     return data
 
 
+def locate(table: Path, written: list[str]) -> dict[str, list[str]]:
+    """The files that each path may mean: the one where it leads, or else those near the table that end like it."""
+    found = {each: list(filter(os.path.isfile, paths.beside(table, each)))[:1] for each in written}
+    if lost := [each for each in found if not found[each]]:
+        near = walk([canonical(table.absolute().parent)])
+        found |= paths.match(lost, (file.path for file in near if file.stamp))
+    return found
+
+
+def why_not_one(found: list[str]) -> str:
+    return f"it may be any of {', '.join(found[:3])}" if found else "there is no such file"
+
+
 def _located(table: Path, rows: list[labels.Labels]) -> Data:
-    places = {row.image: next(filter(os.path.isfile, paths.beside(table, row.image)), None) for row in rows}
-    lost = [written for written, place in places.items() if place is None]
-    near = (found.path for found in walk([canonical(table.absolute().parent)]) if found.stamp)
-    matches = paths.match(lost, near) if lost else {}
-    data = Data()
+    data, places = Data(), locate(table, [row.image for row in rows])
     for row in rows:
-        found = matches.get(row.image, [places[row.image] or ""])
-        if len(found) == 1:
+        if len(found := places[row.image]) == 1:
             data.files.setdefault(canonical(found[0]), []).extend(row.words)
         else:
-            cause = f"it may be any of {', '.join(found[:3])}" if found else "there is no such file"
-            data.failures.append(Failure(path=row.image, reason=f"row {row.row} of {table.name}: {cause}"))
+            data.failures.append(Failure(path=row.image, reason=f"row {row.row} of {table.name}: {why_not_one(found)}"))
     return data
+
+
+def unite_classes(parts: list[Data]) -> list[MaskClass]:
+    """One list for them all. Masks whose own list differs are numbered anew."""
+    united: dict[str, MaskClass] = {}
+    for data in parts:
+        united |= {name: each for each in data.classes if (name := words.fold(each.name)) not in united}
+        numbers = [list(united).index(words.fold(each.name)) for each in data.classes]
+        if numbers != list(range(len(numbers))):
+            from sightword.images import overlays
+
+            data.masks = {path: overlays.renumbered(png, numbers) for path, png in data.masks.items()}
+    return list(united.values())

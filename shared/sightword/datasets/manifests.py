@@ -10,7 +10,7 @@ from sightword.images.buckets import SourceBuckets
 from sightword.images.folders import Found, Stamp
 from sightword.schemas import MOST_REF_LENGTH
 
-_COLUMNS = {"key": Column(["key"]), "ref": Column(["ref"], is_required=False)}
+_COLUMNS = {"key": Column(["key"]), "ref": Column(["ref"], is_required=False, is_usual=True)}
 
 
 def is_manifest(source: str) -> bool:

@@ -30,6 +30,7 @@ class Column(NamedTuple):
     synonyms: Sequence[str]
     is_list: bool = False  # it may fill several columns, such as "tag 1" and "tag 2"
     is_required: bool = True
+    is_usual: bool = False  # though not required, so another column in its place is taken for a mistake
 
 
 @dataclass(frozen=True)
@@ -193,7 +194,7 @@ class _Table:
                 yield self._record(row, list(fields.values()), self._places(list(fields)), unescapes=False)
 
     def _wanted(self) -> str:
-        return " and ".join(f"`{name}`" for name in self._columns)
+        return " and ".join(f"`{name}`" for name, each in self._columns.items() if each.is_required)
 
     def _records(self, rows: Rows, spills: bool) -> Iterator[Record]:
         rows = ((n, cells) for n, cells in rows if any(cell is not None and str(cell).strip() for cell in cells))
@@ -212,7 +213,7 @@ class _Table:
 
         places = self._places(header)
         for name, column in self._columns.items():
-            if name not in places and sum(map(bool, header)) > len(places):
+            if column.is_usual and name not in places and sum(map(bool, header)) > len(places):
                 raise Invalid(f"{self._name} has no column named `{name}` among {', '.join(map(str, header))}.")
             if places.get(name, [])[1:] and not column.is_list:
                 raise self._fault(top[at][0], f"has several columns that could be `{name}`. Rename or remove one")

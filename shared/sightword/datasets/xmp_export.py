@@ -8,12 +8,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from sightword.datasets.paths import shared_start
-from sightword.errors import Conflict, describe
-from sightword.images import archives, sidecars, xmp
+from sightword.datasets import layout
+from sightword.errors import describe
+from sightword.images import sidecars, xmp
 from sightword.images.folders import content_id, open_regular
 from sightword.images.formats import IMAGE_SUFFIXES, RAW_SUFFIXES, BadImage
-from sightword.naming import is_bucket
 from sightword.schemas import Image
 from sightword.storage.files import replacing
 from sightword.words import PEOPLE, fold
@@ -32,10 +31,6 @@ def chosen(image: Image, sources: Collection[str]) -> dict[str, xmp.Origin]:
     return {tag.name: "copied" if tag.source in PEOPLE else "predicted" for tag in reversed(found.values())}
 
 
-def _is_absolute(path: str) -> bool:
-    return os.path.isabs(path) or is_bucket(path)
-
-
 def _is_raw(path: str) -> bool:
     return os.path.splitext(path)[1].lower() in RAW_SUFFIXES
 
@@ -51,22 +46,13 @@ class Under:
     def __init__(self, folder: Path, images: Iterable[Image], sources: Collection[str], force: bool) -> None:
         """Goes through all the images, so that a conflict is raised before anything is written."""
         paths = [(path, image.id, bool(chosen(image, sources))) for image in images for path in image.paths]
-        parents = {tuple(archives.confined(path)[:-1]) for path, _, _ in paths if _is_absolute(path)}
-        self._folder, self._depth = folder, shared_start(parents)
+        self._folder, self._layout = folder, layout.Layout(path for path, _, _ in paths)
         self._raws = Counter(self._plain(path).lower() for path, _, _ in paths if _is_raw(path))
-        owners: dict[str, tuple[str, str]] = {}
-        for path, id, has_tags in paths:
-            target = self.target(path, id)
-            if not (has_tags or target.exists()):
-                continue
-            if (other := owners.setdefault(str(target), (path, id)))[1] != id:
-                raise Conflict(f"Two images, {other[0]} and {path}, would both have {target}. Export them apart.")
-            if os.path.lexists(target) and not force:
-                raise Conflict(f"{target} exists. Pass --force to bring it up to date; it keeps what it has.")
+        targets = ((self.target(path, id), id, has_tags) for path, id, has_tags in paths)
+        layout.check(((target, id[:12]) for target, id, has_tags in targets if has_tags or target.exists()), force)
 
     def _plain(self, path: str) -> str:
-        parts = archives.confined(path)[self._depth if _is_absolute(path) else 0 :]
-        return _usual(os.path.join(*parts))
+        return _usual(self._layout.relative(path))
 
     def target(self, path: str, id: str) -> Path:
         name = self._plain(path)
@@ -126,13 +112,13 @@ class Change:
 
 
 def changes(
-    image: Image, sources: Collection[str], layout: Under | InPlace, on_failure: Callable[[str, str], object]
+    image: Image, sources: Collection[str], places: Under | InPlace, on_failure: Callable[[str, str], object]
 ) -> Iterator[Change | None]:
     """For each of the image's paths that has or needs a sidecar. None stands for one that is up to date."""
     wanted = chosen(image, sources)
     for path in image.paths:
         try:
-            target = layout.target(path, image.id)
+            target = places.target(path, image.id)
             before = _read(target)
             if not (wanted or before):
                 continue
@@ -144,7 +130,7 @@ def changes(
             if not packet.update(wanted, (tag.name for tag in (*image.tags, *image.classes))):
                 yield None
                 continue
-            layout.check(path, image.id)
+            places.check(path, image.id)
             yield Change(path, target, packet.to_bytes(), [w for w, o in packet.marks().items() if o == "predicted"])
         except xmp.BadXmp as error:
             if wanted:

@@ -159,6 +159,11 @@ def walk(sources: Iterable[str], avoid: Collection[Path] = ()) -> Iterator[Found
             stack.extend(reversed(below))
 
 
+def image_files(sources: Iterable[str]) -> Iterator[str]:
+    """The named files, the images in the named folders, and whatever could not be looked at."""
+    return (f.path for f in walk(sources) if f.problem or (f.stamp and (f.named or is_image(f.path))))
+
+
 def examine(path: str, depth: int | None, *, named: bool, beside: Container[str] | None = None) -> Found:
     """`beside` has the paths of the folder's sidecars, if they are known."""
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from sightword import samples
-from sightword.catalog import collections, images, items, jobs, ledger, models
+from sightword.catalog import collections, items, jobs, ledger, models
 from sightword.catalog.database import chunks
 from sightword.catalog.ledger import Lease
 from sightword.ingestion import routing
@@ -34,14 +34,8 @@ def run(library: Library, lease: Lease) -> None:
 
     with library.catalog.write() as db:
         job = ledger.hold(db, lease)
-        seq = collections.next_seq(db, collection.key)
-        # Asked again under the lock: an image may have been deleted, or annotated by another job.
-        still = [each for each in models.outstanding(db, collection.key, keys) if each.image in found[each.model]]
-        for model in {each.model for each in still}:
-            new = {each.image: found[model][each.image] for each in still if each.model == model}
+        for model, new in routing.still_wanted(db, collection.key, keys, found).items():
             models.record(db, collection.key, model, new)
-        active = {model.key for model in models.every(db, collection.key) if model.state == "active"}
-        images.touch(db, seq, {each.image for each in still if each.model in active})
         routing.send_on(db, job.key, collection.key, lease.stage, held)
         if job.task == "ingest" and (job.done + len(held)) // SNAPSHOT_EVERY > job.done // SNAPSHOT_EVERY:
             ledger.enqueue(db, job.key, "indexing")

@@ -85,13 +85,10 @@ def run(library: Library, lease: Lease) -> None:
         new = [row for row in made if row["image"] in live - taken[row["maker"]]]
         features.add(db, new)
         litter.keep(db, objects & {row["object"] for row in new})
-        items.update(db, {item.key: {"reason": reasons[item.image]} for item in held if item.image in reasons})
-        held = items.in_batch(db, lease.batch)
+        held = routing.note_unreadable(db, collection.key, lease, reasons)
         if "maker" in job.request:
             routing.settle(db, job.key, held)
         else:
-            stuck = models.outstanding(db, collection.key, list(reasons))
-            models.record_failures(db, (work for work in stuck if routing.stage_for(work) == lease.stage))
             routing.send_on(db, job.key, collection.key, lease.stage, held)
         ledger.finish(db, lease)
 

@@ -1,5 +1,6 @@
 """Labelling files without adding them to a collection."""
 
+import base64
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, BinaryIO
 
@@ -9,6 +10,7 @@ from sightword import samples
 from sightword.catalog import collections, images, models
 from sightword.catalog.database import Row, chunks
 from sightword.errors import NotFound
+from sightword.images import overlays
 from sightword.images.decoding import decode
 from sightword.images.folders import content_id
 from sightword.images.formats import BadImage
@@ -16,6 +18,7 @@ from sightword.library import Library
 from sightword.models import methods
 from sightword.models.default_tagger import MODEL
 from sightword.models.encoders import INPUT_SIZES
+from sightword.models.shelf import Trained
 from sightword.schemas import Label, Prediction
 from sightword.vision.encoders.preprocessing import squash
 
@@ -30,6 +33,9 @@ def predict(
             raise NotFound(f"There is no model {name!r}. `sightword models list` shows them.")
         model = models.named(db, collection.key, name) if collection else None
     trained = library.models.get(model, collection.maker if collection else "")
+    if model and model.kind == "segmenter":
+        with ThreadPoolExecutor(library.encoders.cores) as pool:
+            return list(pool.map(lambda each: _segment(library, trained, model.name, *each), files))
     extractor = methods.find(model.kind, model.method).extractor if model and model.object else None
     profile = collection.profile if collection else library.settings.encoder
 
@@ -59,6 +65,17 @@ def predict(
         predictions[place].labels = [Label(name=word, score=score) for word, score in labels]
         predictions[place].unsure = not labels and model is not None and model.kind == "classifier"
     return predictions
+
+
+def _segment(library: Library, trained: Trained, source: str, name: str, file: BinaryIO) -> Prediction:
+    try:
+        image = decode(file, name, library.settings, side=trained.estimator.SIDE * 3 // 4)
+    except BadImage as error:
+        return Prediction(path=name, labels=[], error=str(error))
+    png, segments = trained.segment(np.asarray(image.picture), size := (image.width, image.height), source)
+    return Prediction(
+        path=name, labels=[], segments=segments, mask=base64.b64encode(overlays.at_size(png, size)).decode()
+    )
 
 
 def _stored(library: Library, collection: Row, maker: str, files: list[BinaryIO]) -> dict[int, Any]:

@@ -1,19 +1,47 @@
 """Where an image goes next. It is decided at each commit, from the results that the image still lacks."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 from sqlalchemy import Connection
 
-from sightword.catalog import items, ledger, models
+from sightword.catalog import collections, images, items, ledger, models
 from sightword.catalog.database import Row, chunks
 
-BATCH_SIZES = {"extraction": 16, "annotation": 1000}  # in the order in which they are passed
+BATCH_SIZES = {"extraction": 16, "annotation": 1000, "segmentation": 8}  # in the order in which they are passed
+
+T = TypeVar("T")
 
 
 def stage_for(work: Row) -> str:
     """Takes a row of `models.outstanding`."""
-    return "annotation" if work.has_features else "extraction"
+    return "segmentation" if work.kind == "segmenter" else "annotation" if work.has_features else "extraction"
+
+
+def still_wanted(
+    db: Connection, collection: int, keys: list[int], found: Mapping[int, Mapping[int, T]]
+) -> dict[int, dict[int, T]]:
+    """Open the commit of results, by model and image. Returns those to store: an image may have been deleted
+    meanwhile, or done by another job."""
+    seq, new = collections.next_seq(db, collection), defaultdict[int, dict[int, T]](dict)
+    for work in models.outstanding(db, collection, keys):
+        if work.image in found.get(work.model, ()):
+            new[work.model][work.image] = found[work.model][work.image]
+    active = (model.key for model in models.every(db, collection) if model.state == "active")
+    images.touch(db, seq, {image for model in active for image in new.get(model, ())})
+    return new
+
+
+def note_unreadable(db: Connection, collection: int, lease: ledger.Lease, reasons: Mapping[int, str]) -> list[Row]:
+    """Give up this stage's work on those images. Returns the batch's items."""
+    if reasons:
+        own = images.get(db, reasons).values()  # and not the dataset's
+        stuck = models.outstanding(db, collection, [image.key for image in own if image.collection == collection])
+        models.record_failures(db, (work for work in stuck if stage_for(work) == lease.stage))
+        held = items.in_batch(db, lease.batch)
+        items.update(db, {item.key: {"reason": reasons[item.image]} for item in held if item.image in reasons})
+    return items.in_batch(db, lease.batch)
 
 
 def send_on(db: Connection, job: int, collection: int, stage: str | None, held: Sequence[Row]) -> None:

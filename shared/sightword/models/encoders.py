@@ -16,7 +16,8 @@ from sightword.vision.arrays import Floats
 from sightword.vision.tagging.zero_shot import ZeroShotTagger
 
 if TYPE_CHECKING:  # these import OpenVINO, which most commands never need
-    from sightword.models.graphs import ImageGraphs, Trial
+    from sightword.models.graphs import ImageGraphs, PatchGraphs, Trial
+    from sightword.vision.encoders.dinov2 import PatchEncoder
     from sightword.vision.encoders.siglip import ImageEncoder, TextEncoder
 
 INPUT_SIZES = {"standard": 224, "fast": 160}
@@ -41,12 +42,12 @@ class Encoders:
         loaded: T = self._loaded[key]
         return loaded
 
-    def checkpoint(self) -> weights.Checkpoint:
-        return self._once("checkpoint", lambda: self.find_checkpoint() or weights.download())
+    def checkpoint(self, model: weights.Published = weights.SIGLIP) -> weights.Checkpoint:
+        return self._once(model, lambda: self.find_checkpoint(model) or weights.download(model))
 
-    def find_checkpoint(self) -> weights.Checkpoint | None:
+    def find_checkpoint(self, model: weights.Published = weights.SIGLIP) -> weights.Checkpoint | None:
         """Without asking the hub."""
-        return weights.from_store(self._store()) if self._store else weights.find(self._settings.weights)
+        return weights.from_store(self._store(), model) if self._store else weights.find(self._settings.weights, model)
 
     def maker(self, profile: str) -> str:
         """Names all that decides an embedding. The arithmetic is left out: each gives nearly the same vector."""
@@ -76,6 +77,23 @@ class Encoders:
             return self.graphs(profile).encoder(arithmetic, **layout)
 
         return self._once(("image", profile, bulk), load)
+
+    def patch_graphs(self) -> "PatchGraphs":
+        from sightword.models.graphs import PatchGraphs
+
+        return PatchGraphs(self.checkpoint(weights.DINOV2), self._cache, self.cores)
+
+    def patches(self) -> "PatchEncoder":
+        """As many threads as there are cores encode side by side."""
+
+        def load() -> "PatchEncoder":
+            graphs = self.patch_graphs()
+            return graphs.encoder(graphs.choose(self._settings.precision).arithmetic, streams=self.cores)
+
+        return self._once("patches", load)
+
+    def patch_maker(self) -> str:
+        return f"dinov2/{self.checkpoint(weights.DINOV2).fingerprint}/v1"
 
     def start_loading(self, profile: str) -> None:
         """Load the bulk encoder while the caller decodes. Any error is met again when it is asked for."""

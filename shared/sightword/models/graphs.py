@@ -1,23 +1,28 @@
-"""The image tower's graph in each arithmetic, and the trial that picks one for this CPU."""
+"""The image encoders' graphs in each arithmetic, and the trial that picks one for this CPU."""
 
 import json
 import os
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from sightword.errors import Unavailable
 from sightword.images.samples import varied_samples
 from sightword.models.cache import Cache, keyed
 from sightword.models.weights import Checkpoint
 from sightword.storage.files import replacing
-from sightword.vision.arrays import Floats
+from sightword.vision.arrays import Floats, unit
 from sightword.vision.encoders import quantization, runtime, siglip
 from sightword.vision.encoders.preprocessing import squash
+
+if TYPE_CHECKING:
+    from sightword.vision.encoders.dinov2 import PatchEncoder
 
 RECIPE = 1  # raise this with any change to the graphs, so that cached ones are built again
 LEAST_COSINE = 0.985
@@ -60,23 +65,33 @@ def winner(trials: list[Trial]) -> Trial | None:
     return best
 
 
-class ImageGraphs:
-    def __init__(self, checkpoint: Checkpoint, size: int, cache: Cache, cores: int) -> None:
-        tower = siglip.Tower(checkpoint.tensors, "vision_model", checkpoint.config.get("vision_config", {}))
-        self._build = partial(siglip.image_graph, tower, size)
-        self._recipe = (RECIPE, checkpoint.fingerprint, size)
-        self._size = size
+class Graphs:
+    """One network in each arithmetic."""
+
+    PRECISIONS: tuple[str, ...] = ("int8", "bf16", "fp32")
+
+    def __init__(
+        self, build: Callable[..., runtime.Graph], recipe: tuple[object, ...], cache: Cache, cores: int
+    ) -> None:
+        self._build = build
+        self._recipe = (RECIPE, *recipe)
         self._cache = cache
         self._cores = cores
 
-    def encoder(self, arithmetic: str, *, batch: int = 1, streams: int = 1) -> siglip.ImageEncoder:
+    def _inputs(self, picture: Image.Image) -> Sequence[Any]:
+        raise NotImplementedError
+
+    def _describer(self, arithmetic: str) -> Callable[[Image.Image], Floats]:
+        """Gives unit vectors, shaped (any, d)."""
+        raise NotImplementedError
+
+    def _graph(self, arithmetic: str) -> tuple[runtime.Graph, str]:
         _, bits, floats = ARITHMETICS[arithmetic]
-        graph = self._quantized(bits) if bits else self._build()
-        return siglip.ImageEncoder(graph, floats=floats, batch=batch, threads=self._cores, streams=streams)
+        return self._quantized(bits) if bits else self._build(), floats
 
     def statistics(self) -> dict[str, Floats]:
         def compute() -> dict[str, Floats]:
-            batches = (squash(picture, self._size)[None] for picture in varied_samples(96, seed=0))
+            batches = map(self._inputs, varied_samples(96, seed=0))
             return quantization.calibrate(self._build, batches, self._cores)
 
         return self._cache.arrays(keyed("activations", *self._recipe), compute)
@@ -94,6 +109,7 @@ class ImageGraphs:
 
     def choose(self, precision: str) -> Trial:
         """The best arithmetic of that precision on this CPU, measured once and remembered."""
+        precision = precision if precision in self.PRECISIONS else "auto"
         if precision == "fp32":
             return Trial("fp32", 1, 1, 1)
         instructions = os.environ.get("ONEDNN_MAX_CPU_ISA")
@@ -108,14 +124,14 @@ class ImageGraphs:
         raise Unavailable(f"This CPU does not compute {precision} exactly enough. Unset SIGHTWORD_PRECISION.")
 
     def _try(self, precision: str) -> list[Trial]:
-        squares = [squash(picture, self._size) for picture in varied_samples(8, seed=1)]
+        pictures = varied_samples(8, seed=1)
 
         def run(arithmetic: str) -> tuple[Floats, float]:
-            encode = self.encoder(arithmetic)
+            encode = self._describer(arithmetic)
             vectors, seconds = [], []
-            for square in squares:
+            for picture in pictures:
                 start = time.perf_counter()
-                vectors.append(encode([square])[0])
+                vectors.append(encode(picture))
                 seconds.append(time.perf_counter() - start)
             return np.stack(vectors), min(seconds)
 
@@ -123,14 +139,58 @@ class ImageGraphs:
         has_bf16 = "BF16" in runtime.processor()[1]
         trials = []
         for name, arithmetic in ARITHMETICS.items():
-            if precision not in ("auto", arithmetic.precision) or (arithmetic.floats == "bf16" and not has_bf16):
+            if arithmetic.precision not in (self.PRECISIONS if precision == "auto" else [precision]) or (
+                arithmetic.floats == "bf16" and not has_bf16
+            ):
                 continue
             try:
                 vectors, seconds = (reference, reference_seconds) if name == "fp32" else run(name)
             except RuntimeError:  # the runtime has no kernel for it on this CPU
                 continue
-            cosines = (vectors * reference).sum(axis=1)
+            cosines = (vectors * reference).sum(axis=2).mean(axis=1)
             trials.append(Trial(name, reference_seconds / seconds, float(cosines.mean()), float(cosines.min())))
             if trials[-1].is_exact and trials[-1].speedup > 2:
                 break  # nothing further down the list does better
         return trials
+
+
+class ImageGraphs(Graphs):
+    def __init__(self, checkpoint: Checkpoint, size: int, cache: Cache, cores: int) -> None:
+        tower = siglip.Tower(checkpoint.tensors, "vision_model", checkpoint.config.get("vision_config", {}))
+        super().__init__(partial(siglip.image_graph, tower, size), (checkpoint.fingerprint, size), cache, cores)
+        self._size = size
+
+    def encoder(self, arithmetic: str, *, batch: int = 1, streams: int = 1) -> siglip.ImageEncoder:
+        graph, floats = self._graph(arithmetic)
+        return siglip.ImageEncoder(graph, floats=floats, batch=batch, threads=self._cores, streams=streams)
+
+    def _inputs(self, picture: Image.Image) -> Sequence[Any]:
+        return [squash(picture, self._size)[None]]
+
+    def _describer(self, arithmetic: str) -> Callable[[Image.Image], Floats]:
+        encode = self.encoder(arithmetic)
+        return lambda picture: encode([squash(picture, self._size)])
+
+
+class PatchGraphs(Graphs):
+    PRECISIONS = ("bf16", "fp32")  # the network is too narrow for int8 to be faster, and it is not exact enough
+
+    def __init__(self, checkpoint: Checkpoint, cache: Cache, cores: int) -> None:
+        from sightword.vision.encoders import dinov2  # it imports OpenCV
+
+        build = partial(dinov2.patch_graph, checkpoint.tensors, checkpoint.config)
+        super().__init__(build, (checkpoint.fingerprint, dinov2.PATCHES), cache, cores)
+        self._patcher = dinov2.Patcher(checkpoint.tensors)
+
+    def encoder(self, arithmetic: str, *, streams: int = 1) -> "PatchEncoder":
+        from sightword.vision.encoders.dinov2 import PatchEncoder
+
+        graph, floats = self._graph(arithmetic)
+        return PatchEncoder(graph, self._patcher, floats=floats, threads=self._cores, streams=streams)
+
+    def _inputs(self, picture: Image.Image) -> Sequence[Any]:
+        return self._patcher(np.asarray(picture))
+
+    def _describer(self, arithmetic: str) -> Callable[[Image.Image], Floats]:
+        encode = self.encoder(arithmetic)
+        return lambda picture: unit(np.concatenate(encode(np.asarray(picture))))

@@ -21,6 +21,7 @@ class Extractor(NamedTuple):
         return pkgutil.resolve_name(f"sightword.vision.features.{self.function}")(pixels)
 
 
+PIXELS = "pixels/v1"  # the maker for methods that read the picture itself
 BLOCKS = Extractor("blocks/v1/4x6/192px", "blocks:describe_blocks")
 REGIONS = Extractor("regions/v1/80-superpixels/128px", "regions:describe_regions")
 POINTS = Extractor("points/v1/step-8/160px", "local:describe_points")
@@ -32,14 +33,20 @@ class Method(NamedTuple):
     source: str
     extractor: Extractor | None = None  # none for the collection's embeddings
     most_examples: int = 1_000_000
+    refits: bool = True  # on all the examples, once it is tuned on most of them
 
     @property
     def estimator(self) -> "type[Estimator]":
         found: type[Estimator] = pkgutil.resolve_name(f"sightword.vision.{self.source}")
         return found
 
+    @property
+    def takes(self) -> set[str]:
+        """The names of its settings, and of what else it can learn from."""
+        return {each.name for each in dataclasses.fields(self.estimator)}
+
     def maker(self, collection_maker: str) -> str:
-        return self.extractor.maker if self.extractor else collection_maker
+        return PIXELS if self.kind == "segmenter" else self.extractor.maker if self.extractor else collection_maker
 
     def parse(self, settings: Mapping[str, object]) -> dict[str, Any]:
         fields: dict[str, Any] = {each.name: each for each in dataclasses.fields(self.estimator) if not each.metadata}
@@ -61,8 +68,14 @@ METHODS = (  # each kind's default comes first
     Method("tagger", "plsa-gmm", "tagging.plsa_gmm:PlsaGmm", REGIONS, 200_000),
     Method("classifier", "linear", "classification.linear:LinearClassifier"),
     Method("classifier", "bow", "classification.bow:BagOfWords", POINTS, 10_000),
+    Method("segmenter", "dense", "segmentation.dense:DenseSegmenter", most_examples=2000),
+    Method("segmenter", "textonboost", "segmentation.textonboost:TextonBoost", most_examples=1000, refits=False),
 )
-ROLES = {"tagger": "annotation", "classifier": "annotation"}  # that trains and applies each kind
+ROLES = {
+    "tagger": "annotation",
+    "classifier": "annotation",
+    "segmenter": "segmentation",
+}  # that trains and applies each kind
 
 
 def find(kind: str, name: str | None) -> Method:

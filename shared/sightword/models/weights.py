@@ -1,4 +1,4 @@
-"""Finding, downloading and mapping the encoder's checkpoint."""
+"""Finding, downloading and mapping the encoders' checkpoints."""
 
 import hashlib
 import json
@@ -6,7 +6,7 @@ import os
 import shutil
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,28 +15,55 @@ from sightword.storage.files import replacing
 from sightword.storage.objects import ObjectStore
 from sightword.vision.arrays import Floats
 
-REPOSITORY = "google/siglip2-base-patch16-224"
-REVISION = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
-FILES = ("config.json", "tokenizer.model", "model.safetensors")
-_IN_STORE = f"weights/{REPOSITORY}/{REVISION}/"
+
+class Published(NamedTuple):
+    repository: str
+    revision: str
+    files: tuple[str, ...]
+    size: str
+    subfolder: str  # within SIGHTWORD_WEIGHTS
+    telltale: str  # a tensor that it must have
+
+    @property
+    def in_store(self) -> str:
+        return f"weights/{self.repository}/{self.revision}/"
+
+
+SIGLIP = Published(
+    "google/siglip2-base-patch16-224",
+    "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    ("config.json", "tokenizer.model", "model.safetensors"),
+    *("1.5 GB", "", "logit_scale"),
+)
+DINOV2 = Published(
+    "facebook/dinov2-small",
+    "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    ("config.json", "model.safetensors"),
+    *("88 MB", "dinov2-small", "embeddings.cls_token"),
+)
+EVERY = (SIGLIP, DINOV2)
 
 
 class Checkpoint:
-    """A folder of `FILES`. The tensors are mapped, so only those that are used get read."""
+    """A folder of a published model's files. The tensors are mapped, so only those that are used get read."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, model: Published = SIGLIP) -> None:
         self.folder = folder
+        self.model = model
         try:
             self.config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
-            self.tokenizer = (folder / "tokenizer.model").read_bytes()
+            self.tokenizer = (folder / "tokenizer.model").read_bytes() if "tokenizer.model" in model.files else b""
             self.tensors = _map_tensors(folder / "model.safetensors")
-            self.logit_scale = float(np.exp(self.tensors["logit_scale"].item()))
-            self.logit_bias = float(self.tensors["logit_bias"].item())
+            self.tensors[model.telltale]
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise Unavailable(
-                f"{folder} does not hold whole SigLIP 2 weights ({error}). It needs {', '.join(FILES)}; "
-                "`sightword models fetch --out FOLDER` writes them."
+                f"{folder} does not hold the whole weights of {model.repository} ({error}). It needs "
+                f"{', '.join(model.files)}; `sightword models fetch --out FOLDER` writes them."
             ) from None
+
+    @property
+    def logit_scale(self) -> float:
+        return float(np.exp(self.tensors["logit_scale"].item()))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -46,12 +73,17 @@ class Checkpoint:
             digest.update(f"{name}{tensor.shape}".encode() + tensor.reshape(-1)[:64].tobytes())
         return digest.hexdigest()[:16]
 
-    def copy_to(self, folder: Path, *, force: bool) -> None:
-        if not force and (taken := [name for name in FILES if (folder / name).exists()]):
-            raise Conflict(f"{folder / taken[0]} exists. Pass --force to replace it.")
-        for name in FILES:
-            with replacing(folder / name) as scratch:
-                shutil.copyfile(self.folder / name, scratch)
+
+def copy(checkpoints: list[Checkpoint], folder: Path, *, force: bool) -> None:
+    """Laid out for SIGHTWORD_WEIGHTS."""
+    files = {
+        folder / each.model.subfolder / name: each.folder / name for each in checkpoints for name in each.model.files
+    }
+    if not force and (taken := [target for target in files if target.exists()]):
+        raise Conflict(f"{taken[0]} exists. Pass --force to replace it.")
+    for target, source in files.items():
+        with replacing(target) as scratch:
+            shutil.copyfile(source, scratch)
 
 
 def _map_tensors(path: Path) -> dict[str, Floats]:
@@ -68,51 +100,56 @@ def _map_tensors(path: Path) -> dict[str, Floats]:
     }
 
 
-def find(named_folder: Path | None) -> Checkpoint | None:
+def find(named_folder: Path | None, model: Published = SIGLIP) -> Checkpoint | None:
     """The checkpoint if it is on this machine. Opens no connection."""
-    if named_folder:
-        return Checkpoint(named_folder)
+    if named_folder and (named_folder / model.subfolder).exists():
+        return Checkpoint(named_folder / model.subfolder, model)
     # Importing the hub's download code would add a sixth of a second to every search.
     from huggingface_hub.constants import HF_HUB_CACHE
 
-    folder = Path(HF_HUB_CACHE, f"models--{REPOSITORY.replace('/', '--')}", "snapshots", REVISION)
-    return Checkpoint(folder) if all((folder / name).exists() for name in FILES) else None
+    folder = Path(HF_HUB_CACHE, f"models--{model.repository.replace('/', '--')}", "snapshots", model.revision)
+    is_cached = all((folder / name).exists() for name in model.files)
+    if named_folder and not (is_cached and model.subfolder):
+        return Checkpoint(named_folder / model.subfolder, model)  # which says what is missing
+    return Checkpoint(folder, model) if is_cached else None
 
 
-def from_store(objects: ObjectStore) -> Checkpoint:
+def from_store(objects: ObjectStore, model: Published) -> Checkpoint:
     """The checkpoint that was published to the object store. It is copied to this machine once."""
     try:
-        paths = [objects.local_path(_IN_STORE + name) for name in FILES]
+        paths = [objects.local_path(model.in_store + name) for name in model.files]
     except FileNotFoundError:
         raise Outage(
             "The weights are not in the object store yet. `sightword models publish` puts them there."
         ) from None
-    return Checkpoint(paths[0].parent)
+    return Checkpoint(paths[0].parent, model)
 
 
 def publish(objects: ObjectStore, named_folder: Path | None) -> bool:
-    """Put the checkpoint in the object store. If it is there already, nothing is downloaded, and this returns False."""
-    if {_IN_STORE + name for name in FILES} <= set(objects.keys(_IN_STORE)):
-        return False
-    folder = (find(named_folder) or download()).folder
-    for name in FILES:
-        with (folder / name).open("rb") as file:
-            objects.put(_IN_STORE + name, file, os.fstat(file.fileno()).st_size)
-    return True
+    """Put the checkpoints in the object store. If they are there already, nothing is downloaded: it returns False."""
+    absent = [
+        each for each in EVERY if {each.in_store + name for name in each.files} - set(objects.keys(each.in_store))
+    ]
+    for model in absent:
+        folder = (find(named_folder, model) or download(model)).folder
+        for name in model.files:
+            with (folder / name).open("rb") as file:
+                objects.put(model.in_store + name, file, os.fstat(file.fileno()).st_size)
+    return bool(absent)
 
 
-def download() -> Checkpoint:
+def download(model: Published = SIGLIP) -> Checkpoint:
     """Fetch the pinned revision into the hub client's cache, which shows its progress on standard error."""
     from huggingface_hub import constants, hf_hub_download
 
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read by the hub's native downloader
     constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
-        paths = [hf_hub_download(REPOSITORY, name, revision=REVISION, token=False) for name in FILES]
+        paths = [hf_hub_download(model.repository, name, revision=model.revision, token=False) for name in model.files]
     except Exception as error:
         raise Unavailable(
-            f"Could not download {REPOSITORY} (1.5 GB) from huggingface.co: {error}\n"
+            f"Could not download {model.repository} ({model.size}) from huggingface.co: {error}\n"
             "Try again, or run `sightword models fetch --out FOLDER` on a connected machine, "
             "copy the folder here, and set SIGHTWORD_WEIGHTS to it."
         ) from error
-    return Checkpoint(Path(paths[0]).parent)
+    return Checkpoint(Path(paths[0]).parent, model)

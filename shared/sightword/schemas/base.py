@@ -61,6 +61,8 @@ Host = Annotated[str, Field(pattern=r"^[\w.-]{1,100}$")]
 Count = Annotated[int, Field(ge=0, lt=2**63)]
 Scope = Literal["read", "write", "admin"]
 Presence = Literal["present", "missing", "removed"]
+Level = Annotated[int, Field(ge=0, le=255)]
+Colour = tuple[Level, Level, Level]
 Box = tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt]
 
 

@@ -6,7 +6,7 @@ from pydantic import (
     Field,
 )
 
-from sightword.schemas.base import Name, Request, Schema, Word
+from sightword.schemas.base import Box, Colour, Name, Request, Schema, Word
 from sightword.schemas.jobs import Failure
 
 
@@ -17,6 +17,14 @@ class Label(Schema):
 
 class Tag(Label):
     source: str = Field(description="`person`, `metadata`, or a model's name.")
+
+
+class Segment(Tag):
+    """`score` is the mean probability of its pixels."""
+
+    share: float = Field(description="Of the image's area.")
+    colour: Colour
+    boxes: list[Box] = Field(description="Of its regions, largest first, as X, Y, width and height.")
 
 
 class Image(Schema):
@@ -32,7 +40,7 @@ class Image(Schema):
     tags: list[Tag]
     rejected: list[str] = Field(description="Words that a person has removed.")
     classes: list[Tag] = []
-    segments: list[Tag] = []
+    segments: list[Segment] = []
 
 
 class Change(Image):

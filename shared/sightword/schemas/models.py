@@ -5,14 +5,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from sightword.schemas.base import Host, Name, Request, Schema, Word
+from sightword.schemas.base import Colour, Host, Name, Request, Schema, Word
 from sightword.schemas.files import ClientFailure
-from sightword.schemas.images import Label
+from sightword.schemas.images import Label, Segment
 from sightword.schemas.search import Hit
 
-Kind = Literal["tagger", "classifier"]
+Kind = Literal["tagger", "classifier", "segmenter"]
 MODEL_NAME = r"\w[\w.-]{0,63}"
-MOST_LABELS = 20_000
+MOST_LABELS, MOST_CLASSES, MASK_SIDE = 20_000, 255, 1024
 FullId = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
 
@@ -20,11 +20,28 @@ class Example(Request):
     id: FullId = Field(description="Of an image in the collection, or in its dataset.")
     labels: list[Word] = Field([], max_length=1000, description="Its tags, or its one class.")
     path: Name | None = Field(None, description="What reports call it.")
+    mask: str | None = Field(
+        None,
+        description="In base64, a PNG of places in `classes`, or 255 where it is unlabelled. "
+        f"It has the image's shape, and up to {MASK_SIDE} pixels a side.",
+    )
+
+
+class MaskClass(Request):
+    name: Word
+    colour: Colour | None = None
+
+
+class MaskClasses(Schema):
+    source: str
+    classes: list[MaskClass] = Field(description="In the order of their numbers in a mask.")
 
 
 class Examples(Request):
     examples: list[Example] | None = Field(None, description="By default, the collection's images and people's tags.")
     failures: list[ClientFailure] = Field([], description="Examples that could not be sent, for the job to list.")
+    classes: list[MaskClass] = Field([], max_length=MOST_CLASSES, description="Those of the masks.")
+    notes: list[Name] = Field([], max_length=20, description="For the report.")
 
 
 class ListedWord(Request):
@@ -94,6 +111,8 @@ class Prediction(Schema):
     path: str
     labels: list[Label]
     unsure: bool = Field(False, description="A classifier finds it unlike every class.")
+    mask: str | None = Field(None, description="A segmenter's palette PNG in base64 or, once it is written, its path.")
+    segments: list[Segment] = []
     error: str | None = None
 
 
@@ -120,6 +139,7 @@ class LabelScores(Schema):
     recall_at_five: float | None = None
     threshold: float | None = None
     validated: bool | None = Field(None, description="Whether it had enough examples for a threshold of its own.")
+    iou: float | None = None
 
 
 class Confusion(Schema):
@@ -133,6 +153,7 @@ class Mistake(Schema):
     path: str
     true: list[str]
     predicted: list[Label]
+    masks: list[str] = Field([], description="The predicted and the true one, as small PNGs in base64.")
 
 
 class Evaluation(Schema):
@@ -143,7 +164,10 @@ class Evaluation(Schema):
     in_training: int = Field(0, description="Those of `images` that the model has learnt from.")
     at_five: TagScores | None = None
     at_thresholds: TagScores | None = None
-    accuracy: float | None = None
+    accuracy: float | None = Field(None, description="Of images, or of labelled pixels.")
+    class_accuracy: float | None = None
+    mean_iou: float | None = None
+    colours: dict[str, Colour] = {}
     unsure: int | None = None
     labels: list[LabelScores] = []
     confusions: list[Confusion] = []
@@ -160,7 +184,10 @@ class Evaluation(Schema):
         summary = [["", "precision", "recall", "F1", "N+", "precision of all tags", "recall of all tags"]]
         for name, scores in (("at five words", self.at_five), ("at its thresholds", self.at_thresholds)):
             summary += [cells(name, *dict(scores).values())] if scores else []
-        if self.accuracy is not None:
+        if self.mean_iou is not None:
+            summary = [["", "pixel accuracy", "class accuracy", "mean IoU"]]
+            summary.append(cells("all classes", self.accuracy, self.class_accuracy, self.mean_iou))
+        elif self.accuracy is not None:
             summary = [["", "accuracy", "unsure"], cells("all classes", self.accuracy, self.unsure)]
         found = [summary]
         if self.kind == "tagger":
@@ -168,8 +195,9 @@ class Evaluation(Schema):
             for row in self.labels:
                 found[-1].append(cells(*list(dict(row).values())[:8], "unvalidated" * (row.validated is False)))
         else:
-            found.append([["class", "images", "precision", "recall", "F1"]])
-            found[-1] += [cells(*list(dict(row).values())[:5]) for row in self.labels]
+            found.append([["class", "images", "precision", "recall", "F1" if self.mean_iou is None else "IoU"]])
+            for row in self.labels:
+                found[-1].append(cells(*list(dict(row).values())[:4], row.f1 if row.iou is None else row.iou))
         found.append([["confusions", "taken for", "count"], *(cells(*dict(each).values()) for each in self.confusions)])
         found.append([["keywords outside the list", "images"], *(cells(*each) for each in self.outside.items())])
         return [rows for rows in found if rows[1:]]

@@ -39,7 +39,7 @@ class SearchRequest(Query):
 
 
 class ExportRequest(Filters):
-    format: Literal["jsonl", "csv"] = "jsonl"
+    format: Literal["jsonl", "csv", "coco"] = "jsonl"
     sources: list[Word] = Field([], max_length=50, description="Only the tags from these. By default, all.")
 
 

@@ -15,6 +15,7 @@ from sightword.errors import Conflict
 from sightword.ingestion.backfill import add_images
 from sightword.ingestion.routing import BATCH_SIZES
 from sightword.library import Library
+from sightword.models.methods import PIXELS
 from sightword.schemas import Example, Examples, ListedWord, TrainRequest
 from sightword.training.requests import REQUEST
 from sightword.words import LEVEL, fold
@@ -28,6 +29,7 @@ class Labelled:
     labels: list[str] = field(default_factory=list)
     rejected: list[str] = field(default_factory=list)
     is_held_out: bool = False
+    mask: str | None = None
 
 
 def request_of(library: Library, job: Row) -> Examples:
@@ -60,7 +62,9 @@ def _given(db: Connection, job: Row, examples: list[Example], is_held_out: bool)
     found: dict[str, Labelled] = {}
     for example in (example for example in examples if example.id in twins):
         key = max(twins[example.id], key=lambda row: row.key in described).key
-        labelled = found.setdefault(example.id, Labelled(key, example.id, example.path, is_held_out=is_held_out))
+        labelled = found.setdefault(
+            example.id, Labelled(key, example.id, example.path, is_held_out=is_held_out, mask=example.mask)
+        )
         labelled.labels += example.labels
     return found
 
@@ -70,7 +74,7 @@ def gather(library: Library, lease: Lease) -> None:
     with library.catalog.read() as db:
         job = jobs.get(db, lease.job)
         keys = set()
-        if job.request["maker"] != collections.get(db, job.collection).maker:
+        if job.request["maker"] not in (collections.get(db, job.collection).maker, PIXELS):
             keys = {each.image for each in collect(db, job, request_of(library, job))}
             keys -= features.present(db, job.request["maker"], keys) | items.images_of(db, job.key)
     for many in chunks(sorted(keys), 320):
@@ -109,5 +113,5 @@ def rename(examples: Iterable[Labelled], aliases: dict[str, str] | None, known: 
 
 
 def digest(examples: Iterable[Labelled]) -> str:
-    rows = [[each.id, each.labels, each.rejected, each.is_held_out] for each in examples]
+    rows = [[each.id, each.labels, each.rejected, each.is_held_out, each.mask] for each in examples]
     return hashlib.sha256(json.dumps(rows).encode()).hexdigest()

@@ -1,6 +1,5 @@
 """The training and evaluation stages. They run in a process of their own, with all the cores."""
 
-import dataclasses
 import secrets
 import time
 from collections import Counter
@@ -15,16 +14,17 @@ from sightword.catalog import collections, images, jobs, ledger, litter, models,
 from sightword.catalog.database import Row
 from sightword.catalog.ledger import Lease
 from sightword.errors import Invalid, TooLarge
+from sightword.images import overlays
 from sightword.library import Library
 from sightword.models import methods
 from sightword.models.shelf import REPORT, Trained, put_bytes, short_ids
-from sightword.schemas import MOST_LABELS, Evaluation, Training, TrainRequest
+from sightword.schemas import MOST_LABELS, Colour, Evaluation, Training, TrainRequest
 from sightword.training import examples as labelled
-from sightword.training import judging
+from sightword.training import judging, pixels
 from sightword.training.examples import Labelled
 from sightword.vision import splitting, threads
 from sightword.vision.estimator import Progress, take
-from sightword.words import fold
+from sightword.words import distinct, fold
 
 MOST_UNLABELLED = 20_000
 
@@ -41,7 +41,6 @@ def run(library: Library, lease: Lease) -> None:
 class _Work:
     def __init__(self, library: Library, lease: Lease) -> None:
         self._library, self._lease, self._told_at = library, lease, 0.0
-        self._notes: list[str] = []
         self._step("reading the examples", 0, 0.1)(0)
         with library.catalog.read() as db:
             self._job = jobs.get(db, lease.job)
@@ -49,6 +48,9 @@ class _Work:
             self.request = labelled.request_of(library, self._job)
             self._examples = labelled.collect(db, self._job, self.request)
         self._kind: str = self._job.request["kind"]
+        self._notes = list(self.request.notes)
+        if self._kind == "segmenter":
+            pixels.name_classes(self._examples, self.request.classes)
 
     def _step(self, step: str, start: float, end: float) -> Progress:
         """Telling is also how a cancellation is noticed."""
@@ -62,32 +64,42 @@ class _Work:
 
         return tell
 
-    def _load(self) -> tuple[list[Labelled], Any]:
+    def _load(self, estimator: Any) -> tuple[list[Labelled], Any]:
         """The examples that can be used, and their features. One with no label at all is not an example."""
         usable = [each for each in self._examples if each.labels or (each.rejected and self._kind == "tagger")]
         if self._kind == "classifier" and (several := sum(len(each.labels) > 1 for each in usable)):
             self._notes.append(f"Images with more than one class were left out: {several:,}.")
             usable = [each for each in usable if len(each.labels) == 1]
+        if self._kind == "segmenter":
+            read = pixels.load(
+                self._library, self._collection, usable, estimator, self._step("reading the images", 0, 0.1)
+            )
+            if lost := len(usable) - len(read[0]):
+                self._notes.append(f"Images whose originals have vanished or changed were left out: {lost:,}.")
+            return read
         keys, features = samples.load(
             self._library, self._collection, self._job.request["maker"], (e.image for e in usable)
         )
         by_key = {each.image: each for each in usable}
         return [by_key[key] for key in keys], features
 
+    def _judge(self, trained: Trained, examples: list[Labelled], features: Any, progress: Progress) -> Evaluation:
+        if self._kind == "segmenter":
+            return pixels.judge(trained, examples, features, self.request.classes, progress)
+        return judging.judge(self._kind, trained, examples, features, progress)
+
     def evaluate(self) -> None:
         with self._library.catalog.read() as db:
             model = models.named(db, self._collection.key, self._job.model)
         trained = self._library.models.get(model, self._collection.maker)
         outside = labelled.rename(self._examples, trained.aliases, trained.labels)
-        examples, features = self._load()
+        examples, features = self._load(trained.estimator)
         rows = [place for place, each in enumerate(examples) if each.labels]
         if not rows:
             raise Invalid(
                 "There is no labelled image to evaluate on." + " None has a word of the house list." * bool(outside)
             )
-        report = judging.judge(
-            self._kind, trained, take(examples, rows), take(features, rows), self._step("predicting", 0.1, 1)
-        )
+        report = self._judge(trained, take(examples, rows), take(features, rows), self._step("predicting", 0.1, 1))
         self._complete(report, outside).model = self._job.model
         put_bytes(self._library.objects, self._job.object + REPORT, report.to_json().encode())
         with self._library.catalog.write() as db:
@@ -97,12 +109,18 @@ class _Work:
     def train(self, request: TrainRequest) -> None:
         method = methods.find(request.kind, request.method)
         aliases = labelled.aliases_of(request.words) if request.words else None
-        outside = labelled.rename(self._examples, aliases)
-        examples, features = self._load()
-        takes = {each.name for each in dataclasses.fields(method.estimator)}
-        labels = self._labels(request, method, examples, aliases if "meanings" in takes else None)
+        outside = labelled.rename(self._examples, aliases, distinct(each.name for each in request.classes))
+        examples, features = self._load(method.estimator)
+        takes = method.takes
+        labels = self._labels(request, method, examples, aliases if method.name == "kernel" else None)
         number = {label: place for place, label in enumerate(labels)}
-        targets = _targets(self._kind, examples, number)
+        colours: list[Colour] = []
+        if self._kind == "segmenter":
+            listed = {fold(each.name): each.colour for each in reversed(request.classes)}
+            colours = overlays.distinct_colours([listed[fold(label)] for label in labels])
+        targets = (
+            pixels.targets(examples, request.classes, labels) if colours else _targets(self._kind, examples, number)
+        )
 
         if not request.validation:
             is_held = splitting.hold_out([[number[word] for word in each.labels] for each in examples], request.seed)
@@ -114,7 +132,7 @@ class _Work:
             raise Invalid("Every example is also in the validation data, so none is left to learn from.")
         if (
             absent := set(labels) - {word for place in rest for word in examples[place].labels}
-            if self._kind != "tagger"
+            if self._kind == "classifier"
             else ()
         ):
             raise Invalid(f"The class {min(absent)} is only in the validation data. Give it images to learn from too.")
@@ -123,15 +141,16 @@ class _Work:
         estimator: Any = method.estimator(
             seed=request.seed, **settings, **self._context(takes, request, labels, examples)
         )
-        refits = not request.validation or not held  # the user's own validation data is never learnt from
+        # The user's own validation data is never learnt from.
+        refits = not held or (method.refits and not request.validation)
         report = Evaluation(model="", kind=self._kind, held_out=True, images=0)
         if held:
-            training, validation = ((take(features, rows), targets[rows]) for rows in (rest, held))
+            training, validation = ((take(features, rows), take(targets, rows)) for rows in (rest, held))
             estimator = estimator.tune(
                 training, validation, settings, self._step("tuning", 0.2, 0.6 if refits else 0.9)
             )
-            report = judging.judge(
-                self._kind, Trained(estimator, labels), take(examples, held), validation[0], lambda _: None
+            report = self._judge(
+                Trained(estimator, labels, colours=colours), take(examples, held), validation[0], lambda _: None
             )
             del training
         else:
@@ -151,7 +170,9 @@ class _Work:
             scores=judging.headline(report),
             created_at=datetime.now(UTC),
         )
-        self._commit(request, method, Trained(estimator, labels, aliases, seen), self._complete(report, outside), facts)
+        self._commit(
+            request, method, Trained(estimator, labels, aliases, seen, colours), self._complete(report, outside), facts
+        )
 
     def _labels(
         self, request: TrainRequest, method: methods.Method, examples: list[Labelled], aliases: dict[str, str] | None
@@ -160,6 +181,8 @@ class _Work:
         used = {word for each in examples for word in each.labels}
         listed = {each.word for each in request.words or () if not each.is_parent}
         labels = sorted(used | {aliases[fold(word)] for word in listed} if aliases else used)
+        if self._kind == "segmenter":  # a class keeps its number in the masks, even if it has no pixel
+            labels = distinct([each.name for each in request.classes]) if used else []
         if not aliases and (unused := set(map(fold, listed)) - set(map(fold, used))):
             self._notes.append(
                 f"{method.name} cannot learn a word with no example. Left out of the list: {len(unused):,}."
@@ -189,6 +212,8 @@ class _Work:
             some = np.random.default_rng(request.seed).permutation(others)[:MOST_UNLABELLED].tolist()
             found = samples.load(self._library, self._collection, self._collection.maker, sorted(some))[1]
             context["unlabelled"] = found if len(found) else None
+        if "encoder" in takes:
+            context["encoder"] = self._library.encoders.patches()
         if "kinds" in takes:
             kinds = {fold(word): kind for word, kind in request.kinds.items()}
             context["kinds"] = np.array([kinds.get(fold(label), -1) for label in labels])

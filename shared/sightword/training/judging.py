@@ -59,14 +59,18 @@ def judge(kind: str, trained: Trained, examples: Sequence[Labelled], features: A
     for place in (place for place in best(faults, MOST_MISTAKES) if faults[place] > 0):
         said, each = [Label(name=word, score=score) for word, score in chosen[place]], examples[place]
         report.mistakes.append(Mistake(id=each.id, path=each.path or "", true=each.labels, predicted=said))
+    add_cautions(report, trained, examples, len(number.keys() - set(map(fold, trained.labels or names))))
+    return report
+
+
+def add_cautions(report: Evaluation, trained: Trained, examples: Sequence[Labelled], unknown: int) -> None:
     report.in_training = int(np.isin(short_ids(each.id for each in examples), trained.seen).sum())
     if report.in_training:
         report.notes.append(
             f"{report.in_training:,} of the {report.images:,} images were in the training set: the scores are too high."
         )
-    if trained.labels and (unknown := number.keys() - set(map(fold, trained.labels))):
-        report.notes.append(f"Labels that the model has not learnt count as missed. There are {len(unknown):,}.")
-    return report
+    if unknown:
+        report.notes.append(f"Labels that the model has not learnt count as missed. There are {unknown:,}.")
 
 
 def _tally(sets: Iterable[set[str]], number: dict[str, int]) -> Any:
@@ -91,7 +95,7 @@ def add_thresholds(report: Evaluation, trained: Trained) -> None:
 
 
 def headline(report: Evaluation) -> dict[str, float]:
-    scores = {"accuracy": report.accuracy}
+    scores = {"accuracy": report.accuracy, "mean_iou": report.mean_iou}
     if report.at_five and report.at_thresholds:
         scores |= {"precision": report.at_thresholds.overall_precision, "recall": report.at_thresholds.overall_recall}
         scores["f1_at_five"] = report.at_five.f1

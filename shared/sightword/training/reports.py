@@ -1,15 +1,19 @@
 """Reading reports, and showing one as a page that needs nothing else."""
 
 import base64
+import io
 import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from html import escape
 
+from PIL import Image
+
 from sightword.catalog import collections, images, jobs, models
 from sightword.catalog.database import Row
 from sightword.curation import viewing
 from sightword.errors import NotFound
+from sightword.images import overlays
 from sightword.images.formats import BadImage
 from sightword.library import Library
 from sightword.models.shelf import REPORT
@@ -64,7 +68,9 @@ def page(library: Library, report: Evaluation, collection: Row) -> str:
         parts += ['<div class="row">', _scatter(report), _curve(report), "</div>"]
     if report.mistakes:
         figures = (_figure(library, collection, mistake) for mistake in report.mistakes)
-        parts += ["<h2>The worst mistakes</h2>", '<div class="row">', *figures, "</div>"]
+        swatch = '<span style="border-left: 1em solid rgb{}; padding: 0 .5em 0 .3em">{}</span>'
+        legend = " ".join(swatch.format(colour, escape(name)) for name, colour in report.colours.items())
+        parts += ["<h2>The worst mistakes</h2>", f"<p>{legend}</p>", '<div class="row">', *figures, "</div>"]
     parts += [f"<h2>{escape(rows[0][0].capitalize())}</h2>{_table(rows)}" for rows in report.tables()[1:]]
     policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
     head = f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{policy}">'
@@ -116,7 +122,11 @@ def _figure(library: Library, collection: Row, mistake: Mistake) -> str:
     for image in twins[:1]:
         with suppress(NotFound, BadImage, FileNotFoundError):
             data = viewing.thumbnail(library, family[image.collection].name, Spellings(id=mistake.id))
-            picture = f'<img alt="" src="data:image/jpeg;base64,{base64.b64encode(data).decode()}">'
+            shown = [
+                overlays.overlay(Image.open(io.BytesIO(data)), base64.b64decode(mask), []) for mask in mistake.masks
+            ]
+            sources = (f"data:image/jpeg;base64,{base64.b64encode(each).decode()}" for each in shown or [data])
+            picture = "".join(f'<img alt="" src="{source}">' for source in sources)
     said = ", ".join(f"{label.name} {label.score:.2f}" for label in mistake.predicted) or "nothing"
     lines = (f"Said: {said}", f"True: {', '.join(mistake.true)}", mistake.path)
     return f"<figure>{picture}<figcaption>{'<br>'.join(map(escape, lines))}</figcaption></figure>"

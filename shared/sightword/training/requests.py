@@ -45,6 +45,8 @@ def check(library: Library, collection_name: str, request: TrainRequest) -> meth
         method.parse(request.settings)
     if request.name.lower() in (*PEOPLE, MODEL["name"]):
         raise Invalid(f"The name {request.name} is reserved. Choose another.")
+    if request.words and request.kind == "segmenter":
+        raise Invalid("A segmenter takes its classes from DATA, and no list of words.")
     if request.kinds and method.name != "wdvrm":
         raise Invalid("Only the method wdvrm takes kinds of words.")
     with library.catalog.read() as db:
@@ -87,6 +89,8 @@ def _submit(
     token: str | None,
     **columns: str,
 ) -> int:
+    if summary["kind"] == "segmenter" and not (request.examples and request.classes):
+        raise Invalid("A segmenter needs masks. Give DATA: images/, masks/ and classes.csv, or COCO JSON.")
     with library.catalog.read() as db:
         known = images.live_by_id(db, collections.family(db, collection), {example.id for example in given})
     if unknown := [example.id for example in given if example.id not in known]:

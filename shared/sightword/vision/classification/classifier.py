@@ -20,11 +20,15 @@ def checked(targets: Any) -> Integers:
     return classes
 
 
-def sharpness(logits: Floats, classes: Integers) -> float:
-    """The factor that makes held-out logits most likely (Guo et al. 2017), with one error's worth of doubt."""
-    factors = np.geomspace(0.1, 100, 60)
+def likelihood(logits: Any, classes: Integers) -> float:
+    """Of the true classes, in logs, with one error's worth of doubt."""
     wanted = np.eye(logits.shape[1])[classes] * len(classes) + 1 / logits.shape[1]
-    return float(max(factors, key=lambda factor: (wanted * np.log(softmax(factor * logits) + 1e-30)).sum()))
+    return float((wanted * np.log(softmax(logits) + 1e-30)).sum())
+
+
+def sharpness(logits: Floats, classes: Integers) -> float:
+    """The factor that makes held-out logits most likely (Guo et al. 2017)."""
+    return float(max(np.geomspace(0.1, 100, 50), key=lambda factor: likelihood(factor * logits, classes)))
 
 
 @dataclass(kw_only=True, eq=False)

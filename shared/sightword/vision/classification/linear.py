@@ -8,16 +8,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from sightword.vision.arrays import Floats, Integers, softmax, unit
-from sightword.vision.classification.classifier import Classifier, checked, sharpness
-from sightword.vision.estimator import Positive, Progress, Share, part, quietly
+from sightword.vision.classification.classifier import Classifier, checked, likelihood, sharpness
+from sightword.vision.estimator import Positive, Progress, Share, context, part, quietly
 from sightword.vision.scoring import Flags
 
 FOLDS, MOST_TO_CALIBRATE = 3, 10_000
+CLEAR_GAIN = 2  # in the log likelihood; names like `A` and `B` gain less than this by chance
 
 
 @dataclass(kw_only=True, eq=False)
 class LinearClassifier(Classifier):
-    """Samples are unit embeddings, shaped (images, d).
+    """Samples are unit embeddings, shaped (images, d). `meanings` are the class names' text vectors, as for a tagger.
 
     An image is unsure if its cosine to every class's mean is under `likeness` times an example's usual cosine to its
     own, and also under that of all but 1% of the examples.
@@ -26,7 +27,8 @@ class LinearClassifier(Classifier):
     GRID: ClassVar = {"strength": (1.0, 100.0)}
 
     strength: Positive = 10.0  # C, the inverse of the penalty
-    likeness: Share = 0.5
+    likeness: Share = 0.45
+    meanings: Floats | None = context()
 
     def _regress(self, samples: Floats, classes: Integers) -> tuple[Floats, Floats]:
         from sklearn.exceptions import ConvergenceWarning
@@ -54,19 +56,33 @@ class LinearClassifier(Classifier):
 
         is_sampled = rank < np.maximum(FOLDS, sizes * MOST_TO_CALIBRATE // len(classes))[classes]
         folds = np.where(sizes[classes] > 1, rank % FOLDS, -1)
-        logits, held = [np.zeros((0, len(sizes)), np.float32)], [classes[:0]]
+        logits = np.zeros((len(classes), len(sizes)), np.float32)
         for fold in np.unique(folds[folds >= 0]):
             progress(fold / (FOLDS + 1))
             rest, out = is_sampled & (folds != fold), is_sampled & (folds == fold)
             weights, biases = self._regress(samples[rest], classes[rest])
-            logits, held = [*logits, samples[out] @ weights + biases], [*held, classes[out]]
-        factor = sharpness(np.concatenate(logits), np.concatenate(held)) if held[1:] else 1
+            logits[out] = samples[out] @ weights + biases
+        held = is_sampled & (folds >= 0)
+        factor, text = self._calibrate(logits[held], samples[held], classes[held])
         weights, biases = self._regress(samples, classes)
-
-        self.learnt = {"weights": factor * weights, "biases": factor * biases}
+        self.learnt = {"weights": np.float32(factor) * (weights + text), "biases": np.float32(factor) * biases}
         self._learn_reach(samples, classes)
         progress(1)
         return self
+
+    def _calibrate(self, logits: Floats, samples: Floats, classes: Integers) -> tuple[float, Floats]:
+        """From held-out logits: their factor, and the weights to add for the names' meanings if those help."""
+        meanings = np.zeros((samples.shape[1], logits.shape[1])) if self.meanings is None else self.meanings.T
+        texts = [(share * meanings).astype(np.float32) for share in (0, 0.25, 0.5, 1)]
+        if not len(classes):
+            return 1, texts[0]
+        joined = [logits + samples @ text for text in texts[: 1 if self.meanings is None else None]]
+        factors = [sharpness(each, classes) for each in joined]
+        merits = [
+            likelihood(factor * each, classes) / len(classes) for factor, each in zip(factors, joined, strict=True)
+        ]
+        chosen = int(np.argmax(merits)) if max(merits) > merits[0] + CLEAR_GAIN else 0
+        return factors[chosen], texts[chosen]
 
     def _learn_reach(self, samples: Floats, classes: Integers) -> None:
         centred = unit(samples - (mean := samples.mean(axis=0)))

@@ -5,12 +5,13 @@ it depend on the batch. Channels are first centred and evened out against the we
 (Xiao et al. 2023); then each token is divided by its own largest magnitude.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from sightword.vision.arrays import Floats, Pixels
+from sightword.vision.arrays import Floats
 from sightword.vision.encoders.runtime import Graph, Node, Session, floats, integers, ops
 from sightword.vision.encoders.transformer import Affine, Projector, exact
 
@@ -18,7 +19,7 @@ from sightword.vision.encoders.transformer import Affine, Projector, exact
 SENSITIVE_SITES = frozenset({"0.mix", "0.contract", "1.mix"})
 
 
-def calibrate(build: Callable[[Projector], Graph], batches: Iterable[Pixels], threads: int) -> dict[str, Floats]:
+def calibrate(build: Callable[[Projector], Graph], batches: Iterable[Sequence[Any]], threads: int) -> dict[str, Floats]:
     """For each site, the least, mean and greatest activation of each channel, shaped (3, channels)."""
     summaries: dict[str, Node] = {}
 
@@ -30,7 +31,7 @@ def calibrate(build: Callable[[Projector], Graph], batches: Iterable[Pixels], th
     graph = build(watch)
     graph.add_results([ops.result(summary) for summary in summaries.values()])
     session = Session(graph, threads=threads)
-    outputs = [session(batch)[1:] for batch in batches]
+    outputs = [session(*batch)[1:] for batch in batches]
     statistics = {}
     for site, seen in zip(summaries, zip(*outputs, strict=True), strict=True):
         least, mean, greatest = np.concatenate(seen).swapaxes(0, 1)

@@ -67,10 +67,10 @@ class Session:
         for _ in range(streams):
             self._requests.put(compiled.create_infer_request())
 
-    def __call__(self, batch: NDArray[Any]) -> list[Floats]:
+    def __call__(self, *inputs: NDArray[Any]) -> list[Floats]:
         request = self._requests.get()
         try:
-            request.start_async([batch])  # unlike infer(), this takes whichever stream is free
+            request.start_async(list(inputs))  # unlike infer(), this takes whichever stream is free
             request.wait()
             return [tensor.data.copy() for tensor in request.output_tensors]
         finally:

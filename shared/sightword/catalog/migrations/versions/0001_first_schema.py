@@ -233,6 +233,16 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_keywords_word"), "keywords", ["word"])
     op.create_table(
+        "masks",
+        sa.Column("image", Key, nullable=False),
+        sa.Column("model", Key, nullable=False),
+        sa.Column("png", sa.LargeBinary(), nullable=False),
+        sa.Column("segments", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["image"], ["images.key"]),
+        sa.ForeignKeyConstraint(["model"], ["models.key"]),
+        sa.PrimaryKeyConstraint("image", "model"),
+    )
+    op.create_table(
         "names",
         sa.Column("key", Key, nullable=False),
         sa.Column("collection", Key, nullable=False),

@@ -1,0 +1,1 @@
+"""Segmenters: from pixels to a class for each."""
