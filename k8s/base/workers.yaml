@@ -31,8 +31,8 @@ spec:
           args: [worker, annotation, --pulse, /tmp/pulse]
           env: [{name: SIGHTWORD_CORES, value: "2"}]  # for training
           resources:
-            requests: {cpu: 500m, memory: 384Mi, ephemeral-storage: 3Gi}
-            limits: {memory: 1Gi}
+            requests: {cpu: 500m, memory: 512Mi, ephemeral-storage: 3Gi}
+            limits: {memory: 4Gi}  # training on 100,000 images
 ---
 apiVersion: apps/v1
 kind: Deployment

@@ -60,6 +60,7 @@ def test_a_method_is_trained_evaluated_and_applied_to_old_and_new_images(client,
     for each in predictions:
         assert sorted(label.name for label in each.labels) == said(client, each.path, "mine")
     assert len(client.search(tags=["pattern"])) == 9 * is_tagger
+    assert len(client.search(classes=["RED", "blue"])) == 6 * (not is_tagger)
 
 
 def test_versions_take_over_roll_back_and_are_deleted(client, data, photos):

@@ -53,6 +53,11 @@ def test_a_segmenter_is_trained_evaluated_and_applied_to_old_and_new_images(clie
         assert segment.share == pytest.approx(inside.mean(), abs=0.003)
         x, y, width, height = segment.boxes[0]
         assert inside[y : y + height, x : x + width].any()
+        for offset, passes in ((-0.1, True), (0.1, False)):
+            portion = f"{segment.name.upper()}:{min(100, max(0, 100 * segment.share + offset)):.2f}%".replace(
+                "100.00", "100"
+            )
+            assert (record.id in [hit.id for hit in client.search(segments=[portion])]) == passes or segment.share == 1
     assert Image.open(io.BytesIO(client.overlay(record.id))).width == 1024
     assert (
         numbers(

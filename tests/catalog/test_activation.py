@@ -7,7 +7,7 @@ from sightword.catalog.tables import collections as collections_table
 from sightword.curation import editing, viewing
 from sightword.ingestion import progress, submission
 from sightword.models import methods
-from sightword.schemas import DatasetRequest, Example, TrainRequest
+from sightword.schemas import DatasetRequest, Example, PageRequest, TrainRequest
 from sightword.training import activation, requests
 from sightword.vision.encoders.siglip import ImageEncoder
 from tests.support import stages, themes
@@ -32,7 +32,7 @@ def train(*arguments):
 def words(library):
     return {
         image.paths[0]: [tag.name for tag in image.tags if tag.source == "m"]
-        for image in viewing.page(library, "default", None, 999).images
+        for image in viewing.page(library, "default", PageRequest()).images
     }
 
 

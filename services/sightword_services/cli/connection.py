@@ -17,7 +17,6 @@ ModelArgument = Annotated[
     str, typer.Argument(metavar="NAME", help="The newest version, or NAME@3. The built-in tagger is `default`.")
 ]
 OverlaysOption = Annotated[bool, typer.Option("--overlays", help="Beside each mask, the picture with a legend.")]
-TagsOption = Annotated[list[str] | None, typer.Option("--tag", metavar="WORD", help="Only with this tag. Repeatable.")]
 SeparatorOption = Annotated[
     str | None, typer.Option(metavar="CHARACTER", help="What parts the tags in a cell, if that is not plain.")
 ]

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -17,9 +17,9 @@ from sightword_services.cli.connection import (
     ForceOption,
     JsonOption,
     OverlaysOption,
-    TagsOption,
     connect,
 )
+from sightword_services.cli.filtering import filtered
 from sightword_services.cli.output import complain, counted, emit, report_failures
 
 if TYPE_CHECKING:
@@ -35,7 +35,9 @@ class Format(enum.StrEnum):
     masks = "masks"
 
 
+@filtered
 def export(
+    filters: dict[str, Any],
     format: Annotated[Format, typer.Option()] = Format.jsonl,
     out: Annotated[
         Path | None,
@@ -47,7 +49,6 @@ def export(
         typer.Option("--source", metavar="NAME", help="Only tags from person, metadata or this model. Repeatable."),
     ] = None,
     overlays: OverlaysOption = False,
-    tags: TagsOption = None,
     force: ForceOption = False,
     collection: CollectionOption = "default",
     as_json: JsonOption = False,
@@ -62,7 +63,7 @@ def export(
         raise typer.BadParameter("--format masks needs --out FOLDER, and takes one --source")
     with connect(collection) as client:
         if format == Format.xmp:
-            done = client.export_xmp(out, sources=sources or (), force=force, tags=tags or ())
+            done = client.export_xmp(out, sources=sources or (), force=force, **filters)
             emit(
                 [done],
                 as_json,
@@ -71,10 +72,10 @@ def export(
             report_failures([f"{each.path}: {each.reason}" for each in done.failures])
         elif format == Format.masks and out:
             source = sources[0] if sources else None
-            count = client.export_masks(out, source=source, overlays=overlays, force=force, tags=tags or ())
+            count = client.export_masks(out, source=source, overlays=overlays, force=force, **filters)
             complain(f"Wrote {counted(count, 'mask')} to {out}.")
         else:
-            _write(client.export_bytes(format.value, sources=sources or (), tags=tags or ()), out, force)
+            _write(client.export_bytes(format.value, sources=sources or (), **filters), out, force)
 
 
 def _write(chunks: Iterable[bytes], out: Path | None, force: bool) -> None:

@@ -27,6 +27,7 @@ for command in (
     *(
         ingestion.ingest,
         search.search,
+        search.facets,
         collection.show,
         collection.tag,
         collection.delete,

@@ -1,10 +1,11 @@
-"""`search`."""
+"""`search` and `facets`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sightword_services.cli.connection import CollectionOption, JsonOption, TagsOption, connect
+from sightword_services.cli.connection import CollectionOption, JsonOption, connect
+from sightword_services.cli.filtering import filtered
 from sightword_services.cli.output import complain, emit, plain
 
 if TYPE_CHECKING:
@@ -26,29 +27,42 @@ def describe(hit: "Hit") -> str:
     return f"{hit.score:.3f}  {hit.id[:12]}  {plain(hit.path)}{copies}{'  (missing)' if hit.missing else ''}"
 
 
+@filtered
 def search(
+    filters: dict[str, Any],
     words: Annotated[
         list[str] | None, typer.Argument(metavar="[TEXT]", help="A word or a sentence, in any language.")
     ] = None,
     image: Annotated[str | None, typer.Option(metavar="FILE|ID", help="Find pictures like this one.")] = None,
     box: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Use only this part of --image.")] = None,
-    tags: TagsOption = None,
     limit: Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="The most hits.")] = 20,
     no_cutoff: Annotated[bool, typer.Option("--no-cutoff", help="Give the nearest to TEXT, however poor.")] = False,
     collection: CollectionOption = "default",
     as_json: JsonOption = False,
 ) -> None:
-    """Find images by words, by example and by tag, best first."""
+    """Find images by words, by example and by filters, best first."""
     text = " ".join(words or ()).strip() or None
-    if not (text or image or tags):
-        raise typer.BadParameter("give TEXT, --image or --tag")
+    if not (text or image or filters):
+        raise typer.BadParameter("give TEXT, --image, or a filter such as --tag")
     if box and not image:
         raise typer.BadParameter("it crops the query image, so it needs --image", param_hint="--box")
     crop = _parse_box(box) if box else None
     with connect(collection) as client:
-        hits = client.search(text, image=image, box=crop, tags=tags or (), limit=limit, cutoff=not no_cutoff)
+        hits = client.search(text, image=image, box=crop, limit=limit, cutoff=not no_cutoff, **filters)
     emit(hits, as_json, describe)
     if not hits:
         complain(
             "Nothing found." + (" --no-cutoff shows the nearest anyway." if text and not (image or no_cutoff) else "")
         )
+
+
+@filtered
+def facets(
+    filters: dict[str, Any],
+    limit: Annotated[int, typer.Option(min=1, max=1000, metavar="N")] = 50,
+    collection: CollectionOption = "default",
+    as_json: JsonOption = False,
+) -> None:
+    """Count the commonest tags, of all images or of those that pass the filters."""
+    with connect(collection) as client:
+        emit(client.facets(limit=limit, **filters).tags, as_json, lambda each: f"{each.images:9,}  {plain(each.name)}")

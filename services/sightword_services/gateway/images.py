@@ -15,12 +15,15 @@ from sightword.schemas import (
     Deletion,
     Deletions,
     ExportRequest,
+    FacetRequest,
+    Facets,
     Image,
     ImagePage,
     Images,
     Imported,
     LabelRequest,
     MaskClasses,
+    PageRequest,
     Selection,
     Spellings,
     TagRequest,
@@ -42,10 +45,14 @@ _AS_IT_SAYS = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "
 
 
 @router.get("/images", response_model=ImagePage)
-def list_images(
-    backend: Served, name: Readable, cursor: Annotated[str | None, Query(pattern=IMAGE_ID)] = None, limit: Limit = 100
-) -> Response:
-    return answer(viewing.page(backend.library, name, cursor, limit))
+def list_images(backend: Served, name: Readable, request: Annotated[PageRequest, Query()]) -> Response:
+    return answer(viewing.page(backend.library, name, request))
+
+
+@router.get("/facets", response_model=Facets)
+def facets(backend: Served, name: Readable, request: Annotated[FacetRequest, Query()]) -> Response:
+    """The commonest tags of the images that pass the filters."""
+    return answer(viewing.facets(backend.library, name, request))
 
 
 @router.get("/images/{id}", response_model=Image)

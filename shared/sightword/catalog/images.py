@@ -67,9 +67,17 @@ def changed_after(db: Connection, collection: int, seq: int, key: int, limit: in
     return list(db.execute(query.order_by(images.c.seq, images.c.key).limit(limit)))
 
 
-def page(db: Connection, collection: int, after_id: str, limit: int) -> list[int]:
-    query = sql.select(images.c.key).where(images.c.collection == collection, LIVE, images.c.id > after_id)
-    return list(db.scalars(query.order_by(images.c.id).limit(limit)))
+def page(db: Connection, collection: int, after_id: str, limit: int, among: Collection[int] | None = None) -> list[int]:
+    """In the order of their ids. Few images are sorted; for many, the ids' index is followed until the page is full."""
+    if among is not None and len(among) <= 2000:
+        return [key for key, id in sorted(ids(db, among).items(), key=lambda each: each[1]) if id > after_id][:limit]
+    query = sql.select(images.c.key, images.c.id).where(images.c.collection == collection, LIVE).order_by(images.c.id)
+    found: list[int] = []
+    step = limit if among is None else 4 * limit
+    while len(found) < limit and (rows := db.execute(query.where(images.c.id > after_id).limit(step)).all()):
+        found += (row.key for row in rows if among is None or row.key in among)
+        after_id, step = rows[-1].id, 2 * step
+    return found[:limit]
 
 
 def count(db: Connection, collection: int, *, added_after: int = 0, most: int | None = None) -> int:

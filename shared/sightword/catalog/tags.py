@@ -92,12 +92,12 @@ def having(db: Connection, collection: int, word: str) -> dict[int, float]:
     return found
 
 
-def matching(db: Connection, collection: int, words: Iterable[str]) -> dict[int, float]:
-    """The images that have all the words, each with the score of its least certain one."""
-    found, *others = (having(db, collection, word) for word in words)
-    for other in others:
-        found = {image: min(score, other[image]) for image, score in found.items() if image in other}
-    return found
+def counts(db: Connection, collection: int, keys: list[int] | None) -> Iterator[Row]:
+    """Each word with a spelling and a number of images, among `keys` or all. A word may come more than once."""
+    for some in [None] if keys is None else chunks(keys, 5000):
+        tags = _effective(collection, lambda table: sql.true() if some is None else table.c.image.in_(some))  # noqa: B023
+        query = sql.select(tags.c.word, sql.func.min(tags.c.spelling), sql.func.count(tags.c.image.distinct()))
+        yield from db.execute(query.group_by(tags.c.word))
 
 
 def rejected(db: Connection, keys: list[int]) -> dict[int, list[str]]:

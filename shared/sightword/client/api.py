@@ -70,12 +70,12 @@ class Client(Learning):
         *,
         image: StrPath | None = None,
         box: Box | None = None,
-        tags: Sequence[str] = (),
         limit: int = 20,
         cutoff: bool = True,
+        **filters: Any,
     ) -> list[schemas.Hit]:
-        """Best first. `image` is any image file, or an image of the collection."""
-        query: dict[str, Any] = {"text": text, "box": box, "tags": tags, "limit": limit, "cutoff": cutoff}
+        """Best first. `image` is any image file, or an image of the collection. See `Filters` for the rest."""
+        query: dict[str, Any] = {"text": text, "box": box, "limit": limit, "cutoff": cutoff, **filters}
         if image is None or not os.path.isfile(image):
             request = body(schemas.SearchRequest, image_id=None if image is None else _spellings(image), **query)
             return self._wire.call(schemas.Hits, "POST", f"{self._collection}/search", **request).hits
@@ -84,6 +84,11 @@ class Client(Learning):
         with ExitStack() as stack:
             options = {"data": form, "files": {"file": file_part(image, stack)}}
             return self._wire.call(schemas.Hits, "POST", f"{self._collection}/search/image", **options).hits
+
+    def facets(self, *, limit: int = 50, **filters: Any) -> schemas.Facets:
+        """The commonest tags of the images that pass the filters."""
+        params = valid(schemas.FacetRequest, limit=limit, **filters).model_dump(exclude_defaults=True)
+        return self._wire.call(schemas.Facets, "GET", f"{self._collection}/facets", params=params)
 
     def show(self, image: StrPath) -> schemas.Image:
         request = body(schemas.Selection, images=[_spellings(image)])

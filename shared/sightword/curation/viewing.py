@@ -13,7 +13,20 @@ from sightword.errors import NotFound
 from sightword.images import decoding
 from sightword.library import Library
 from sightword.lookup import open_original, resolve, resolve_all
-from sightword.schemas import Changes, Collection, ExportRequest, Image, ImagePage, KnownName, NamesRequest, Reference
+from sightword.schemas import (
+    Changes,
+    Collection,
+    ExportRequest,
+    Facet,
+    FacetRequest,
+    Facets,
+    Image,
+    ImagePage,
+    KnownName,
+    NamesRequest,
+    PageRequest,
+    Reference,
+)
 from sightword.words import PEOPLE
 
 
@@ -54,12 +67,25 @@ def original(library: Library, collection_name: str, reference: Reference) -> Bi
     return open_original(library, image, named)
 
 
-def page(library: Library, collection_name: str, cursor: str | None, limit: int) -> ImagePage:
-    """Images in the order of their ids."""
+def page(library: Library, collection_name: str, request: PageRequest) -> ImagePage:
+    """The images that pass the filters, in the order of their ids."""
     with library.catalog.read() as db:
         collection = collections.named(db, collection_name).key
-        found = records.describe(db, collection, images.page(db, collection, cursor or "", limit))
-    return ImagePage(images=found, cursor=found[-1].id if len(found) == limit else None)
+        chosen = filters.matching(db, collection, request)
+        found = records.describe(
+            db, collection, images.page(db, collection, request.cursor or "", request.limit, chosen)
+        )
+    return ImagePage(images=found, cursor=found[-1].id if len(found) == request.limit else None)
+
+
+def facets(library: Library, collection_name: str, request: FacetRequest) -> Facets:
+    with library.catalog.read() as db:
+        collection = collections.named(db, collection_name).key
+        chosen = filters.matching(db, collection, request)
+        found = [
+            Facet(name=name, images=count) for name, count in filters.facets(db, collection, chosen, request.limit)
+        ]
+        return Facets(images=images.count(db, collection) if chosen is None else len(chosen), tags=found)
 
 
 def export(library: Library, collection_name: str, request: ExportRequest) -> Iterator[list[Image]]:
@@ -72,11 +98,9 @@ def export(library: Library, collection_name: str, request: ExportRequest) -> It
         raise NotFound(f"There is no source {min(unknown)!r}. The sources are: {', '.join(sorted(known))}.")
 
     def every() -> Iterator[list[Image]]:
-        cursor: str | None = ""
-        while cursor is not None:
-            current = page(library, collection_name, cursor, 1000)
-            cursor = current.cursor
-            yield current.images
+        yield (current := page(library, collection_name, PageRequest(limit=1000))).images
+        while current.cursor:
+            yield (current := page(library, collection_name, PageRequest(cursor=current.cursor, limit=1000))).images
 
     def only(keys: Iterable[int]) -> Iterator[list[Image]]:
         for some in chunks(sorted(keys)):

@@ -9,12 +9,51 @@ from pydantic import (
 )
 
 from sightword import words
-from sightword.schemas.base import Box, Request, Schema, Word
+from sightword.schemas.base import IMAGE_ID, Box, Name, Request, Schema, Word
 from sightword.schemas.images import Reference
+
+Moment = Annotated[str, Field(pattern=r"^[0-9]{4}(-[01][0-9](-[0-3][0-9](T[0-9]{2}(:[0-9]{2}){1,2})?)?)?$")]
+Portion = Annotated[str, Field(pattern=r"^[^\x00-\x1f]{1,200}:(100|[0-9]{1,2}(\.[0-9]+)?)%$", examples=["sky:30%"])]
 
 
 class Filters(Request):
+    """All that are given must hold."""
+
     tags: list[Word] = Field([], max_length=50, description="All must match. A parent matches its children.")
+    any_tags: list[Word] = Field([], max_length=50, description="At least one must match.")
+    not_tags: list[Word] = Field([], max_length=50, description="None may match.")
+    classes: list[Word] = Field([], max_length=50, description="An active classifier must give one of them.")
+    segments: list[Portion] = Field([], max_length=50, description="Each class, with its least share of the image.")
+    folder: Name | None = Field(None, description="The start of a path, in whole folders.")
+    taken_from: Moment | None = Field(None, examples=["2019"])
+    taken_to: Moment | None = Field(None, examples=["2021-06"], description="All of that year, month or day counts.")
+
+    def least_shares(self) -> dict[str, float]:
+        parts = (each.rpartition(":") for each in self.segments)
+        return {name.strip(): float(percent[:-1]) / 100 for name, _, percent in parts}
+
+    @property
+    def has_filter(self) -> bool:
+        return any(getattr(self, name) for name in Filters.model_fields)
+
+
+class PageRequest(Filters):
+    cursor: str | None = Field(None, pattern=IMAGE_ID)
+    limit: int = Field(100, ge=1, le=1000)
+
+
+class FacetRequest(Filters):
+    limit: int = Field(50, ge=1, le=1000)
+
+
+class Facet(Schema):
+    name: str
+    images: int
+
+
+class Facets(Schema):
+    images: int = Field(description="That pass the filters.")
+    tags: list[Facet]
 
 
 class Query(Filters):
@@ -31,8 +70,8 @@ class SearchRequest(Query):
 
     @model_validator(mode="after")
     def _asks_something(self) -> Self:
-        if not (self.text or self.image_id or self.tags):
-            raise ValueError("give words, an image or a tag to search for")
+        if not (self.text or self.image_id or self.has_filter):
+            raise ValueError("give words, an image or a filter to search for")
         if self.box and not self.image_id:
             raise ValueError("a box needs an image to crop")
         return self
