@@ -9,7 +9,7 @@ import shutil
 import pytest
 
 from sightword.errors import Conflict, NotFound
-from tests.support import files
+from tests.support import files, themes
 from tests.support.deployments import ROOT
 from tests.support.files import exiftool, packet, read_back
 from tests.support.pictures import PHOTOS, album, draw, encoded, save, tarred, zipped
@@ -187,6 +187,22 @@ def test_a_raw_file_and_its_jpeg_get_a_sidecar_each(client, photos):
     client.ingest(photos)
     assert [read_back(photos / name, "Subject") for name in ("a.xmp", "a.jpg.xmp")] == [[["nef"]], [["jpg"]]]
     assert given(client, photos / "a.jpg") == {"jpg": "person"}
+
+
+def test_exporting_a_model_s_path_does_not_cost_people_their_word_of_that_name(client, photos):
+    themes.write(photos / "data", 3)
+    client.activate(client.train("tagger", photos / "data/tags.csv", name="house").model)
+    theirs, plain = photos / "own/a.png", photos / "own/b.png"
+    theirs.parent.mkdir()
+    themes.themed("green", 0).save(plain)
+    themes.themed("green", 1).save(theirs)
+    exiftool("-Subject=dots", "-overwrite_original", theirs)
+    client.ingest(theirs.parent)
+    assert client.export_xmp(None).written == 2
+    exiftool("-HierarchicalSubject=", "-Relation=", "-overwrite_original", photos / "own/b.png.xmp")
+    client.ingest(theirs.parent)
+    assert given(client, plain) == {"green": "house", "Pattern|dots": "house"}
+    assert given(client, theirs) == given(client, plain) | {"dots": "metadata"}
 
 
 @pytest.mark.parametrize("rewrite", ["none", "known properties alone", "keywords alone", "the manual's command"])

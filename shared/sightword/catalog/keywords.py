@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from sightword.catalog import tags
 from sightword.catalog.tables import exported, images, keywords, names
-from sightword.words import LEVEL, fold, leaf
+from sightword.words import LEVEL, fold
 
 
 def refresh(db: Connection, keys: list[int]) -> None:
@@ -30,7 +30,7 @@ def refresh(db: Connection, keys: list[int]) -> None:
         ours = predicted[image.key].union(fold(word) for each in sources for word in each.get("predicted", ()))
         found = {fold(word): word for each in reversed(sources) for word in each.get("keywords", ())}
         # A flat word may be an echo of a path in another of the image's files.
-        echoes = {level for word in found if LEVEL in word for level in word.split(LEVEL)} | set(map(leaf, ours))
+        echoes = {level for word in found.keys() - ours if LEVEL in word for level in word.split(LEVEL)}
         stated = {fold(word) for each in sources for word in _beside_its_path(each.get("keywords", []))}
         kept = found.keys() - ours - (echoes - stated)
         rows += [{"image": image.key, "word": word, "spelling": found[word]} for word in kept]

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, FromClause
 from sightword.catalog.database import Row, chunks, insert_new
 from sightword.catalog.tables import branches, exported, images, keywords, models, predictions, verdicts
 from sightword.schemas import Tag
-from sightword.words import LEVEL, covers, fold
+from sightword.words import LEVEL, covers, fold, leaf
 
 Wanted = Callable[[FromClause], ColumnElement[bool]]
 
@@ -147,7 +147,14 @@ def judge(db: Connection, collection: int, said: Mapping[int, Mapping[str, bool]
 
 
 def note_exported(db: Connection, written: Mapping[int, Iterable[str]]) -> None:
-    if rows := [{"image": image, "word": fold(word)} for image, words in written.items() for word in words]:
+    """A path's last level is written as a flat word too. Unless the image has that from people, it is ours as well."""
+    own = {
+        tuple(row)
+        for some in chunks(written)
+        for row in db.execute(sql.select(*keywords.c["image", "word"]).where(keywords.c.image.in_(some)))
+    }
+    pairs = {(image, fold(form)) for image, words in written.items() for word in words for form in (word, leaf(word))}
+    if rows := [{"image": image, "word": word} for image, word in pairs - own]:
         db.execute(insert_new(db, exported), rows)
 
 

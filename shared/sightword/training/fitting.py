@@ -111,7 +111,6 @@ class _Work:
         aliases = labelled.aliases_of(request.words) if request.words else None
         outside = labelled.rename(self._examples, aliases, distinct(each.name for each in request.classes))
         examples, features = self._load(method.estimator)
-        takes = method.takes
         labels = self._labels(request, method, examples, aliases if method.name == "kernel" else None)
         number = {label: place for place, label in enumerate(labels)}
         colours: list[Colour] = []
@@ -130,16 +129,13 @@ class _Work:
         rest = [place for place, each in enumerate(examples) if not each.is_held_out]
         if examples and not rest:
             raise Invalid("Every example is also in the validation data, so none is left to learn from.")
-        if (
-            absent := set(labels) - {word for place in rest for word in examples[place].labels}
-            if self._kind == "classifier"
-            else ()
-        ):
+        absent = set(labels).difference(word for place in rest for word in examples[place].labels)
+        if absent and self._kind == "classifier":
             raise Invalid(f"The class {min(absent)} is only in the validation data. Give it images to learn from too.")
 
         settings = method.parse(request.settings)
         estimator: Any = method.estimator(
-            seed=request.seed, **settings, **self._context(takes, request, labels, examples)
+            seed=request.seed, **settings, **self._context(method.takes, request, labels, examples)
         )
         # The user's own validation data is never learnt from.
         refits = not held or (method.refits and not request.validation)

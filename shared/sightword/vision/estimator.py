@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 Progress = Callable[[float], object]  # takes the share that is done, and may raise to stop the work
+Split = tuple[Any, Any]  # samples and targets
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0, le=1e9)]
 NonNegative = Annotated[float, Field(ge=0, le=1e9)]
@@ -50,20 +51,19 @@ class Estimator:
     def fit(self, samples: Any, targets: Any, progress: Progress = quietly) -> Self:
         raise NotImplementedError
 
-    def merit(self, samples: Any, targets: Any) -> float:
-        """What tuning maximises."""
-        raise NotImplementedError
-
     def tune(
         self,
-        training: tuple[Any, Any],
-        validation: tuple[Any, Any],
+        training: Split,
+        validation: Split,
         keep: Collection[str] = (),
         progress: Progress = quietly,
     ) -> Self:
         """A copy with the settings of `GRID` that do best on `validation`, apart from those to `keep`. It is fitted."""
-        chosen = self._search(lambda each: each.fit(*training).merit(*validation), keep, part(progress, 0, 0.9))
-        return chosen.fit(*training, part(progress, 0.9, 1))
+        return self._tune(training, validation, keep, progress)
+
+    def _tune(self, training: Split, validation: Split, keep: Collection[str], progress: Progress) -> Self:
+        """Each method knows what its candidates can share."""
+        raise NotImplementedError
 
     def _search(
         self,

@@ -14,7 +14,7 @@ from pydantic import Field
 
 from sightword.vision.arrays import Floats, Integers, softmax
 from sightword.vision.classification.classifier import Classifier, checked, sharpness
-from sightword.vision.estimator import Positive, Progress, Share, part, quietly
+from sightword.vision.estimator import Positive, Progress, Share, Split, part, quietly
 from sightword.vision.features.local import spectra
 
 MOST_A_CLASS = 5000  # descriptors that its k-means sees
@@ -112,13 +112,7 @@ class BagOfWords(Classifier):
     def probabilities(self, samples: Any) -> Floats:
         return softmax(self.learnt["sharpness"] * self._margins(self.histograms(samples)))
 
-    def tune(
-        self,
-        training: tuple[Any, Any],
-        validation: tuple[Any, Any],
-        keep: Collection[str] = (),
-        progress: Progress = quietly,
-    ) -> Self:
+    def _tune(self, training: Split, validation: Split, keep: Collection[str], progress: Progress) -> Self:
         """The dictionary is built once, and the grid is the SVM's."""
         base, classes, true = self.but(), checked(training[1]), np.asarray(validation[1])
         base._learn_words(training[0], classes, part(progress, 0, 0.6))

@@ -49,9 +49,3 @@ class Classifier(Estimator):
             [] if is_unsure else [(int(place), float(row[place])) for place in best(row, top or 1)]
             for row, is_unsure in zip(probabilities, abstains, strict=True)
         ]
-
-    def merit(self, samples: Any, targets: Any) -> float:
-        """Accuracy, with the true classes' probability to break ties."""
-        probabilities = self.probabilities(samples)
-        true = probabilities[np.arange(len(targets)), targets]
-        return float((probabilities.argmax(axis=1) == targets).mean() + true.mean() / len(targets))

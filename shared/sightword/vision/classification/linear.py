@@ -9,7 +9,7 @@ import numpy as np
 
 from sightword.vision.arrays import Floats, Integers, softmax, unit
 from sightword.vision.classification.classifier import Classifier, checked, likelihood, sharpness
-from sightword.vision.estimator import Positive, Progress, Share, context, part, quietly
+from sightword.vision.estimator import Positive, Progress, Share, Split, context, part, quietly
 from sightword.vision.scoring import Flags
 
 FOLDS, MOST_TO_CALIBRATE = 3, 10_000
@@ -91,13 +91,7 @@ class LinearClassifier(Classifier):
         least = min(self.likeness * np.median(held_out), np.quantile(held_out, 0.01)) if len(held_out) else -1
         self.learnt |= {"mean": mean, "prototypes": unit(sums), "least": np.array(least if self.likeness else -1)}
 
-    def tune(
-        self,
-        training: tuple[Any, Any],
-        validation: tuple[Any, Any],
-        keep: Collection[str] = (),
-        progress: Progress = quietly,
-    ) -> Self:
+    def _tune(self, training: Split, validation: Split, keep: Collection[str], progress: Progress) -> Self:
         def accuracy(each: Self) -> float:
             weights, biases = each._regress(np.asarray(training[0], np.float32), checked(training[1]))
             return float(((validation[0] @ weights + biases).argmax(axis=1) == validation[1]).mean())

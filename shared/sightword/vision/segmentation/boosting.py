@@ -20,7 +20,7 @@ from sightword.vision.segmentation.masks import VOID
 
 STEP = 5  # training takes every fifth pixel, and rectangles' corners lie on that grid
 REACH = 100  # pixels
-SEARCHED = 12_000  # pixels, drawn by weight, that choose a round's stump. All of them then fit its values
+SEARCHED = 30_000  # pixels, drawn by weight, that choose a round's stump. All of them then fit its values
 PARTS = 4  # that the work is cut into, whatever the number of cores, so that it gives the same sums
 _THRESHOLDS = np.unique(np.geomspace(1, 12_000, 18).astype(np.int64)) - 1
 _BINS = np.searchsorted(_THRESHOLDS, np.arange(2**16)).astype(np.uint8)

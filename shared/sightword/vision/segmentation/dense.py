@@ -10,7 +10,7 @@ from pydantic import Field
 from scipy import ndimage
 
 from sightword.vision.arrays import Floats, Pixels, blocks, softmax
-from sightword.vision.estimator import Positive, Progress, context, part, quietly
+from sightword.vision.estimator import Positive, Progress, Split, context, part, quietly
 from sightword.vision.segmentation import masks
 from sightword.vision.segmentation.segmenter import Segmentation, Segmenter, count_classes, quality
 from sightword.vision.threads import side_by_side
@@ -112,13 +112,7 @@ class DenseSegmenter(Segmenter):
         progress(1)
         return self
 
-    def tune(
-        self,
-        training: tuple[Any, Any],
-        validation: tuple[Any, Any],
-        keep: Collection[str] = (),
-        progress: Progress = quietly,
-    ) -> Self:
+    def _tune(self, training: Split, validation: Split, keep: Collection[str], progress: Progress) -> Self:
         moments = self._moments(*training, part(progress, 0, 0.7))
         held = side_by_side(lambda each: (self.working(each), self._features(each)), validation[0])
 

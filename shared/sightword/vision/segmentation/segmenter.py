@@ -59,6 +59,3 @@ class Segmenter(Estimator):
     def predict(self, samples: Any) -> list[Pixels]:
         """A mask of each picture's own size."""
         return side_by_side(lambda each: masks.enlarged(self.segment(each).mask, each.shape[1::-1]), samples)
-
-    def merit(self, samples: Any, targets: Any) -> float:
-        return quality(self.predict(samples), targets)

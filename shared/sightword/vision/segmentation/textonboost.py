@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import Field
 
 from sightword.vision.arrays import Floats, Pixels, softmax
-from sightword.vision.estimator import Progress, Share, part, quietly
+from sightword.vision.estimator import Progress, Share, Split, part, quietly
 from sightword.vision.segmentation import boosting, masks, maxflow, textons
 from sightword.vision.segmentation.segmenter import Segmentation, Segmenter, count_classes, quality
 from sightword.vision.threads import side_by_side
@@ -70,9 +70,9 @@ class TextonBoost(Segmenter):
     GRID: ClassVar = {"edge_weight": (4.0, 20.0), "potts_weight": (0.5, 4.0), "colour_weight": (0.1, 1.0)}
 
     textons: Annotated[int, Field(ge=2, le=2000)] = 400
-    rounds: Annotated[int, Field(ge=1, le=100_000)] = 5000
+    rounds: Annotated[int, Field(ge=1, le=100_000)] = 6000
     share: Share = 0.003  # of the shape filters, that each round tries
-    shrinkage: Share = 0.4  # of each stump's values (ours)
+    shrinkage: Share = 0.8  # of each stump's values (ours)
     location_weight: Weight = 0.1
     colour_weight: Weight = 0.3  # μ, against the texture's 1
     edge_weight: Weight = 10.0  # θ1
@@ -107,13 +107,7 @@ class TextonBoost(Segmenter):
         progress(1)
         return self
 
-    def tune(
-        self,
-        training: tuple[Any, Any],
-        validation: tuple[Any, Any],
-        keep: Collection[str] = (),
-        progress: Progress = quietly,
-    ) -> Self:
+    def _tune(self, training: Split, validation: Split, keep: Collection[str], progress: Progress) -> Self:
         fitted = self.but().fit(*training, part(progress, 0, 0.8))
         held = side_by_side(fitted.evidence, validation[0][:MOST_TO_TUNE])
 

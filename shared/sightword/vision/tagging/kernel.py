@@ -17,7 +17,7 @@ from scipy.special import expit
 
 from sightword.errors import Invalid
 from sightword.vision.arrays import Floats, Integers, blocks, unit
-from sightword.vision.estimator import NonNegative, Positive, Progress, context, part, quietly
+from sightword.vision.estimator import NonNegative, Positive, Progress, Split, context, part, quietly
 from sightword.vision.tagging.tagger import Tagger, as_matrix
 
 # logit(prior) = SLOPE · logit − PEAK_WEIGHT · the word's highest logit on any image + BIAS. Some words never score
@@ -84,20 +84,17 @@ class KernelTagger(Tagger):
         progress(1)
         return self
 
-    def tune(
-        self,
-        training: tuple[Any, Any],
-        validation: tuple[Any, Any],
-        keep: Collection[str] = (),
-        progress: Progress = quietly,
-    ) -> Self:
+    def _tune(self, training: Split, validation: Split, keep: Collection[str], progress: Progress) -> Self:
         """The search runs on a sample of the training images. The settings matter little, so a change must be clear."""
         rows = self._random().permutation(len(training[0]))[:MOST_TO_TUNE]
         some = np.asarray(training[0])[rows], as_matrix(training[1])[rows]
         margin = 0.25 / np.sqrt(len(validation[0]))
         judged = validation[0][:MOST_TO_TUNE], as_matrix(validation[1])[:MOST_TO_TUNE]
         chosen = self._search(
-            lambda each: each.fit(*some, thresholds=False).merit(*judged), keep, part(progress, 0, 0.4), margin=margin
+            lambda each: each._merit(each.fit(*some, thresholds=False).scores(judged[0]), judged[1]),
+            keep,
+            part(progress, 0, 0.4),
+            margin=margin,
         )
         return chosen.fit(*training, part(progress, 0.4, 1))
 

@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.special import logsumexp
 
 from sightword.vision.arrays import Floats, blocks, softmax
-from sightword.vision.estimator import Positive, Progress, Share, quietly
+from sightword.vision.estimator import Positive, Progress, Share, Split, quietly
 from sightword.vision.tagging.tagger import Tagger, tagged_only
 
 REGIONS_A_COMPONENT = 40  # a sparse topic gets fewer components
@@ -117,13 +117,7 @@ class PlsaGmm(Tagger):
         scores: Floats = -np.expm1(-votes)  # the same order, and below 1
         return scores
 
-    def tune(
-        self,
-        training: tuple[Any, Any],
-        validation: tuple[Any, Any],
-        keep: Collection[str] = (),
-        progress: Progress = quietly,
-    ) -> Self:
+    def _tune(self, training: Split, validation: Split, keep: Collection[str], progress: Progress) -> Self:
         fits: dict[float, tuple[Self, Floats]] = {}
 
         def merit(each: Self) -> float:

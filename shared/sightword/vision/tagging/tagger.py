@@ -55,9 +55,6 @@ class Tagger(Estimator):
             for words, values in zip(places.tolist(), np.take_along_axis(ranked, places, 1).tolist(), strict=True)
         ]
 
-    def merit(self, samples: Any, targets: Any) -> float:
-        return self._merit(self.scores(samples), targets)
-
     def _merit(self, scores: Floats, targets: Any) -> float:
         """F1 at five words. Under 20 words, five is too many to tell settings apart, and it is mean precision."""
         true = as_matrix(targets).toarray() > 0

@@ -16,7 +16,7 @@ from pydantic import Field
 from scipy import sparse
 
 from sightword.vision.arrays import Floats, Integers, blocks, softmax
-from sightword.vision.estimator import Positive, Progress, Share, context, quietly
+from sightword.vision.estimator import Positive, Progress, Share, Split, context, quietly
 from sightword.vision.features.blocks import RINGS
 from sightword.vision.tagging.tagger import Tagger, tagged_only
 from sightword.vision.threads import side_by_side
@@ -67,13 +67,7 @@ class Wdvrm(Tagger):
     def scores(self, samples: Any) -> Floats:
         return self._vote(self.log_likelihoods(samples))
 
-    def tune(
-        self,
-        training: tuple[Any, Any],
-        validation: tuple[Any, Any],
-        keep: Collection[str] = (),
-        progress: Progress = quietly,
-    ) -> Self:
+    def _tune(self, training: Split, validation: Split, keep: Collection[str], progress: Progress) -> Self:
         fitted = self.but().fit(*training)
 
         @functools.lru_cache(maxsize=8)
