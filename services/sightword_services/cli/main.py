@@ -28,6 +28,7 @@ for command in (
         ingestion.ingest,
         search.search,
         search.facets,
+        search.duplicates,
         collection.show,
         collection.tag,
         collection.delete,

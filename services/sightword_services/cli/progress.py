@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from sightword_services.cli.output import complain, counted, plain
 
@@ -16,9 +16,11 @@ if TYPE_CHECKING:
 LOG_SECONDS = 5  # between lines, where there is no terminal to draw a bar on
 SHOWN_FAILURES = 20
 
+T = TypeVar("T")
 
-def follow(client: "Client", run: Callable[..., "Job"]) -> "Job":
-    """Call `run`, which takes `on_progress` and returns the finished job. Ctrl-C cancels it, keeping what is done."""
+
+def follow(client: "Client", run: Callable[..., T]) -> T:
+    """Call `run`, which takes `on_progress` and waits for a job. Ctrl-C cancels that, keeping what is done."""
     seen: list[Job] = []
     with ExitStack() as stack:
         draw = _bar(stack) if sys.stderr.isatty() else _lines()
@@ -93,7 +95,7 @@ def counts(job: "Job") -> str:
     if job.task == "activate":
         done = f"{counted(job.done, 'image')} labelled" + f", {job.failed:,} failed" * bool(job.failed)
         return f"{job.model} is active: {done}" if job.state == "done" else f"activating {job.model}: {done}"
-    if job.task in ("train", "evaluate"):
+    if job.task in ("train", "evaluate", "match"):
         return f"{job.task} {job.model or ''}".strip()
     outcomes = {
         "added": job.done,

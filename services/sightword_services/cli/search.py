@@ -1,15 +1,16 @@
-"""`search` and `facets`."""
+"""`search`, `facets` and `duplicates`."""
 
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from sightword_services.cli import progress
 from sightword_services.cli.connection import CollectionOption, JsonOption, connect
 from sightword_services.cli.filtering import filtered
-from sightword_services.cli.output import complain, emit, plain
+from sightword_services.cli.output import complain, counted, emit, plain
 
 if TYPE_CHECKING:
-    from sightword.schemas import Box, Hit
+    from sightword.schemas import Box, DuplicateGroup, Hit
 
 
 def _parse_box(text: str) -> "Box":
@@ -66,3 +67,28 @@ def facets(
     """Count the commonest tags, of all images or of those that pass the filters."""
     with connect(collection) as client:
         emit(client.facets(limit=limit, **filters).tags, as_json, lambda each: f"{each.images:9,}  {plain(each.name)}")
+
+
+def _group(group: "DuplicateGroup") -> str:
+    lines = (
+        f"{'keep' if e.id == group.keep else '':4}  {e.id[:12]}  {e.width}×{e.height}  {plain(e.path)}"
+        for e in group.images
+    )
+    return "\n".join([*lines, ""])
+
+
+def duplicates(
+    images: Annotated[list[str] | None, typer.Argument(metavar="[IMAGE...]", help="For --apart.")] = None,
+    apart: Annotated[bool, typer.Option("--apart", help="Remember that these images are not duplicates.")] = False,
+    collection: CollectionOption = "default",
+    as_json: JsonOption = False,
+) -> None:
+    """List groups of re-saved and resized copies, each with the one to keep. Nothing is deleted."""
+    if apart != bool(images):
+        raise typer.BadParameter("give --apart with two or more images, or neither")
+    with connect(collection, starts_job=not apart) as client:
+        if images:
+            return client.tell_apart(*images)
+        groups = list(progress.follow(client, client.duplicates))
+    emit(groups, as_json, _group)
+    return complain(f"Found {counted(len(groups), 'group')}.")

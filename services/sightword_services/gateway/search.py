@@ -5,8 +5,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import field_validator
 
-from sightword.schemas import Hits, Query, SearchRequest
-from sightword_services.gateway.context import COLLECTION, Readable, Served, answer
+from sightword.curation import duplicates
+from sightword.schemas import Duplicates, Hits, Job, Query, SearchRequest, Selection
+from sightword_services.gateway.context import COLLECTION, Limit, Readable, RowCursor, Served, Writable, answer
 
 router = APIRouter(prefix=COLLECTION, tags=["search"])
 
@@ -32,3 +33,20 @@ def search_by_file(
 ) -> Response:
     hits = backend.searcher.search_by_file(name, query, query.file.file, query.file.filename or "the file")
     return answer(Hits(hits=hits))
+
+
+@router.post("/duplicates", response_model=Job, status_code=202)
+def find_duplicates(backend: Served, name: Writable) -> Response:
+    """Compares the images that have come since the last time."""
+    return backend.accepted(duplicates.submit(backend.library, name, backend.sender().owner))
+
+
+@router.get("/duplicates", response_model=Duplicates)
+def list_duplicates(backend: Served, name: Readable, cursor: RowCursor = None, limit: Limit = 100) -> Response:
+    return answer(duplicates.page(backend.library, name, cursor, limit))
+
+
+@router.post("/duplicates/apart", status_code=204)
+def tell_apart(backend: Served, name: Writable, selection: Selection) -> None:
+    """No two of these images are grouped again."""
+    duplicates.tell_apart(backend.library, name, selection.images)

@@ -1,5 +1,6 @@
-"""The indexing worker: builds search indexes."""
+"""The indexing worker: builds search indexes, and finds duplicates."""
 
+from sightword.curation import duplicates
 from sightword.search import index
 
-STAGES = {"indexing": index.run}
+STAGES = {"indexing": index.run, "matching": duplicates.run}

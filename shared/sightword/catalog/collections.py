@@ -103,7 +103,7 @@ def drop(db: Connection, collection: Row) -> None:
         db.execute(table.delete().where(table.c.job.in_(jobs)))
     for table in (t.embeddings, t.features, t.verdicts, t.keywords, t.exported, t.predictions, t.masks, t.results):
         db.execute(table.delete().where(table.c.image.in_(images)))
-    for table in (t.requests, t.jobs, t.names, t.images, t.models, t.branches):
+    for table in (t.hashes, t.twins, t.requests, t.jobs, t.names, t.images, t.models, t.branches):
         db.execute(table.delete().where(table.c.collection == collection.key))
     db.execute(collections.delete().where(collections.c.key == collection.key))
     for delay in (0, 3600):  # again later, for what a worker was writing just then

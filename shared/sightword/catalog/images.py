@@ -15,6 +15,7 @@ from sightword.catalog.tables import (
     embeddings,
     exported,
     features,
+    hashes,
     images,
     masks,
     names,
@@ -115,7 +116,7 @@ def retire_nameless(db: Connection, seq: int, keys: Iterable[int], *, by_person:
         if ended:
             bulky = features.c.image.in_([image.key for image in ended]) & features.c.object.is_not(None)
             litter.add_selected(db, sql.select(features.c.object).where(bulky), 0)
-            for table in (embeddings, features, predictions, masks, results, *[verdicts, exported] * by_person):
+            for table in (embeddings, features, hashes, predictions, masks, results, *[verdicts, exported] * by_person):
                 db.execute(table.delete().where(table.c.image.in_([image.key for image in ended])))
             folder = collections.get(db, ended[0].collection).folder
             litter.add(

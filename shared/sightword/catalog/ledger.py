@@ -19,7 +19,7 @@ from sightword.catalog.tables import WAITING, batches
 from sightword.catalog.tables import jobs as jobs_table
 
 ROLES = ("features", "annotation", "segmentation", "indexing")
-ROLE_OF = {"upload": "client", "segmentation": "segmentation", "indexing": "indexing"}
+ROLE_OF = {"upload": "client", "segmentation": "segmentation", "indexing": "indexing", "matching": "indexing"}
 ROLE_OF |= dict.fromkeys(("listing", "unpacking", "features", "tidying", "gathering", "extraction"), "features")
 ROLE_OF |= dict.fromkeys(("backfill", "annotation", "takeover"), "annotation")
 TRAINING = {role: f"{role} training" for role in ROLES[1:]}  # queues of their own, each with a process of its own
@@ -27,6 +27,7 @@ TRAINING_STAGES = ("training", "evaluation")  # their job names their role
 PHASES = {
     "ingest": ("listing", "tidying", "backfill", "indexing"),
     "dataset": ("listing",),
+    "match": ("listing", "matching"),
     "train": ("listing", "gathering", "training"),
     "evaluate": ("listing", "gathering", "evaluation"),
     "activate": ("listing", "backfill", "takeover"),

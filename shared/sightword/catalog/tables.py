@@ -225,6 +225,26 @@ masks = Table(
     _required("segments", Text),  # as JSON
 )
 
+# See vision.retrieval.twins. An image that has rows here has been compared with all that had them before.
+hashes = Table(
+    "hashes",
+    metadata,
+    _owner("image", "images", primary_key=True),
+    Column("band", Integer, primary_key=True),
+    _owner("collection", "collections"),
+    Index("hashes_by_band", "collection", "band", "image"),
+    sqlite_with_rowid=False,
+)
+
+twins = Table(
+    "twins",
+    metadata,
+    _owner("image", "images", primary_key=True),  # the higher key
+    _owner("other", "images", primary_key=True, index=True),
+    _owner("collection", "collections", index=True),
+    _required("apart", Boolean),  # a person has said that they are not duplicates
+)
+
 OUTCOMES = ("done", "duplicate", "skipped", "failed")
 COUNTERS = ("total", *OUTCOMES, "excluded", "replaced", "moved", "missing", "pruned", "warned")
 WAITING = {role: f"at_{role}" for role in ("annotation", "segmentation", "indexing")}  # the rest wait for features

@@ -13,7 +13,7 @@ from sightword.client.learning import Learning
 from sightword.client.session import OnProgress, file_part, once
 from sightword.client.uploading import Uploader, known_names
 from sightword.client.wire import StrPath, absolute, body, segment, valid
-from sightword.errors import Invalid, NotFound
+from sightword.errors import Invalid, NotFound, SightwordError
 from sightword.images.folders import canonical
 from sightword.naming import is_bucket
 from sightword.schemas import Box, Job
@@ -89,6 +89,21 @@ class Client(Learning):
         """The commonest tags of the images that pass the filters."""
         params = valid(schemas.FacetRequest, limit=limit, **filters).model_dump(exclude_defaults=True)
         return self._wire.call(schemas.Facets, "GET", f"{self._collection}/facets", params=params)
+
+    def duplicates(self, *, on_progress: OnProgress | None = None) -> Iterator[schemas.DuplicateGroup]:
+        """Groups of re-saved and resized copies. New images are compared first, which needs a key that may write."""
+        route = f"{self._collection}/duplicates"
+        if self._wire.call(schemas.Duplicates, "GET", route, params={"limit": 1}).pending:
+            job = self._follow(self._wire.insist(Job, "POST", route), True, on_progress)
+            if job.state != "done":
+                raise SightwordError(job.error)
+        return (group for page in self._pages(schemas.Duplicates, route, limit=1000) for group in page.groups)
+
+    def tell_apart(self, *images: StrPath) -> None:
+        """Remember that these are not duplicates of one another."""
+        request = body(schemas.Selection, images=list(map(_spellings, images)))
+        with self._wire.stream("POST", f"{self._collection}/duplicates/apart", **request):
+            pass
 
     def show(self, image: StrPath) -> schemas.Image:
         request = body(schemas.Selection, images=[_spellings(image)])

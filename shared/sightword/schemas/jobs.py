@@ -38,7 +38,7 @@ class StageCounts(Schema):
 class Job(Schema):
     id: str
     collection: str
-    task: Literal["ingest", "dataset", "train", "evaluate", "activate"]
+    task: Literal["ingest", "dataset", "train", "evaluate", "activate", "match"]
     sources: list[str]
     model: str | None = Field(description="That it trains, evaluates or activates. Once trained, it has its version.")
     step: str | None = Field(description="What training or evaluation is doing.")

@@ -93,3 +93,20 @@ class Hit(Schema):
 
 class Hits(Schema):
     hits: list[Hit]
+
+
+class Duplicate(Hit):
+    width: int
+    height: int
+    bytes: int | None
+
+
+class DuplicateGroup(Schema):
+    keep: str = Field(description="The id of the one that is suggested. It comes first.")
+    images: list[Duplicate]
+
+
+class Duplicates(Schema):
+    groups: list[DuplicateGroup]
+    cursor: str | None
+    pending: int = Field(description="Images that have yet to be compared.")

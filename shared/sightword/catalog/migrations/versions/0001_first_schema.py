@@ -192,6 +192,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("image", "maker"),
     )
     op.create_table(
+        "hashes",
+        sa.Column("image", Key, nullable=False),
+        sa.Column("band", sa.Integer(), nullable=False),
+        sa.Column("collection", Key, nullable=False),
+        sa.ForeignKeyConstraint(["collection"], ["collections.key"]),
+        sa.ForeignKeyConstraint(["image"], ["images.key"]),
+        sa.PrimaryKeyConstraint("image", "band"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("hashes_by_band", "hashes", ["collection", "band", "image"])
+    op.create_table(
         "items",
         sa.Column("key", Key, nullable=False),
         sa.Column("job", Key, nullable=False),
@@ -301,6 +312,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("image", "model"),
         sqlite_with_rowid=False,
     )
+    op.create_table(
+        "twins",
+        sa.Column("image", Key, nullable=False),
+        sa.Column("other", Key, nullable=False),
+        sa.Column("collection", Key, nullable=False),
+        sa.Column("apart", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["collection"], ["collections.key"]),
+        sa.ForeignKeyConstraint(["image"], ["images.key"]),
+        sa.ForeignKeyConstraint(["other"], ["images.key"]),
+        sa.PrimaryKeyConstraint("image", "other"),
+    )
+    op.create_index(op.f("ix_twins_collection"), "twins", ["collection"])
+    op.create_index(op.f("ix_twins_other"), "twins", ["other"])
     op.create_table(
         "verdicts",
         sa.Column("image", Key, nullable=False),
