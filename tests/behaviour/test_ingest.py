@@ -150,3 +150,11 @@ def test_prediction_gives_an_ingest_s_tags_and_adds_nothing(client, photos):
     assert len(list(client.export())) == 1
     with pytest.raises(NotFound, match="no model"):
         list(client.predict("mine", [known]))
+
+
+def test_a_file_past_the_limit_is_refused_with_the_limit(client, photos):
+    with save(photos / "huge.jpg", 1).open("ab") as file:
+        file.truncate(2**30 + 1)
+    [failure] = client.ingest(photos).failures
+    assert failure.reason.startswith("too large")
+    assert f"{2**30:,}" in failure.reason

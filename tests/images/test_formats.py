@@ -10,7 +10,7 @@ import imagecodecs
 import numpy as np
 import pytest
 from filelock import FileLock
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 from sightword.images import colour, decoding
 from sightword.images.formats import BadImage
@@ -87,6 +87,12 @@ def test_deep_colour_in_a_png_is_neither_white_nor_black(white, mode):
 @pytest.mark.parametrize("format", ["MPO", "GIF", "TIFF", "WEBP", "PNG", "AVIF"])
 def test_of_several_frames_the_first_is_taken(format):
     assert difference(read(encoded(TWIN, format, save_all=True, append_images=[draw(2)])).picture, TWIN) < 6
+
+
+def test_a_png_with_megabytes_of_metadata_is_read():
+    notes = PngImagePlugin.PngInfo()
+    notes.add_itxt("XML:com.adobe.xmp", files.packet(" " * 3_000_000, dc_subject=["kept"]).decode(), zip=True)
+    assert read(encoded(TWIN, "PNG", pnginfo=notes)).metadata.keywords == ["kept"]
 
 
 def test_bytes_after_the_end_are_ignored():

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from filelock import FileLock
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, PngImagePlugin, UnidentifiedImageError
 
 from sightword.errors import Invalid, Unavailable, describe
 from sightword.images import colour, raw
@@ -22,6 +22,7 @@ LEAST_SIDE = 256  # a picture is reduced no further than this, which is above th
 THUMBNAIL_SIDE = 320
 
 Image.MAX_IMAGE_PIXELS = None  # `decode` applies our own limit, from the header
+PngImagePlugin.MAX_TEXT_CHUNK = 2**25  # Photoshop's XMP can pass Pillow's 1 MiB, which would fail the picture
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")  # broken metadata in sound pictures
 
 _GIANT = 40_000_000
@@ -44,9 +45,14 @@ def admit(file: BinaryIO, name: str, limits: Settings) -> str:
     format = identify(file, name)
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
-    if size > limits.max_file_bytes:
-        raise BadImage(f"too large: {size:,} bytes, and SIGHTWORD_MAX_FILE_BYTES is {limits.max_file_bytes:,}")
+    if reason := too_large(size, limits):
+        raise BadImage(reason)
     return format
+
+
+def too_large(size: int, limits: Settings) -> str | None:
+    most = limits.max_file_bytes
+    return f"too large: {size:,} bytes, and SIGHTWORD_MAX_FILE_BYTES is {most:,}" if size > most else None
 
 
 def decode(file: BinaryIO, name: str, limits: Settings, box: Box | None = None, side: int = LEAST_SIDE) -> Decoded:

@@ -10,6 +10,7 @@ from sightword.catalog import collections, items, jobs, ledger, litter
 from sightword.catalog.database import Row
 from sightword.catalog.ledger import Lease
 from sightword.images import archives, sidecars
+from sightword.images.decoding import too_large
 from sightword.images.folders import is_clutter
 from sightword.images.formats import BadImage, NotAnImage, identify
 from sightword.ingestion.reading import Reading
@@ -80,7 +81,6 @@ def _sidecars(library: Library, file: BinaryIO) -> sidecars.Loose:
 
 def _extract(library: Library, archive_path: str, entry: archives.Entry, stack: ExitStack) -> dict[str, Any]:
     row = {"kind": "upload", "path": "/".join([archive_path, *entry.parts]), "named": True}
-    most = library.settings.max_file_bytes
     file = cast(BinaryIO, stack.enter_context(tempfile.SpooledTemporaryFile(2**19)))  # noqa: SIM115
     try:
         source = entry.open() if entry.open and not is_clutter(entry.parts) else None
@@ -88,8 +88,8 @@ def _extract(library: Library, archive_path: str, entry: archives.Entry, stack: 
             raise NotAnImage("not an image")
         file.write(source.read(64))
         identify(file, entry.parts[-1])
-        if entry.size > most:
-            raise BadImage(f"too large: {entry.size:,} bytes, and SIGHTWORD_MAX_FILE_BYTES is {most:,}")
+        if reason := too_large(entry.size, library.settings):
+            raise BadImage(reason)
         file.seek(0, 2)
         shutil.copyfileobj(source, file)
     except BadImage as error:

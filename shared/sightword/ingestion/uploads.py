@@ -14,13 +14,13 @@ from sightword.catalog.database import Row
 from sightword.errors import Conflict, Invalid
 from sightword.images import sidecars
 from sightword.images.archives import is_archive
-from sightword.images.decoding import admit
+from sightword.images.decoding import admit, too_large
 from sightword.images.formats import BadImage, NotAnImage
 from sightword.ingestion import submission
 from sightword.ingestion.reading import Reading
 from sightword.ingestion.registration import register
 from sightword.library import Library
-from sightword.schemas import ClientFile, KnownName, Report, Wanted
+from sightword.schemas import ClientFailure, ClientFile, KnownName, Report, Wanted
 
 
 @dataclass(frozen=True)
@@ -148,16 +148,19 @@ def report(library: Library, job_key: int, news: Report) -> Wanted:
         host = job.request["host"]
         if news.unread:
             jobs.set_unread(db, job, dict(news.unread))
+        # An image past the limit is refused before it is sent. An archive has no id, and no such limit.
+        refused = {o.path: reason for o in news.offers if o.id and (reason := too_large(o.size, library.settings))}
+        offers = [offer for offer in news.offers if offer.path not in refused]
         failed = [
             {"kind": "upload", "name": naming.for_path(host, each.path), "outcome": "failed", **each.model_dump()}
-            for each in news.failures
+            for each in (*news.failures, *(ClientFailure(path=path, reason=why) for path, why in refused.items()))
         ]
         items.add(db, job.key, _new(db, job, failed))
         states = {naming.for_path(host, path): state for path, state in news.states.items()}
         names.set_presence(
             db, job.collection, {n: states[n.name] for n in names.at(db, job.collection, states).values()}
         )
-        wanted = _name_known(db, job, news.offers) if news.offers else Wanted()
+        wanted = _name_known(db, job, offers) if offers else Wanted()
         if news.last:
             jobs.update(db, job.key, uploading=False)
             ledger.finish(db, lease)

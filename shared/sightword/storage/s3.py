@@ -68,7 +68,7 @@ class Bucket:
             try:
                 size = int(response.headers["content-length"])
                 if most is not None and size > most:
-                    raise TooLarge(f"too large: {size:,} bytes, and SIGHTWORD_MAX_FILE_BYTES is {most:,}")
+                    raise TooLarge(f"too large: {size:,} bytes, and the limit is {most:,}")
                 target.writelines(response.stream(2**20, decode_content=False))
             finally:
                 response.close()

@@ -13,6 +13,7 @@ import numba
 import numpy as np
 from numba import uint64  # as an index, it spares the check for a negative one
 
+from sightword.errors import Invalid
 from sightword.vision import threads
 from sightword.vision.arrays import Floats, Pixels
 from sightword.vision.estimator import Progress
@@ -197,6 +198,8 @@ def boost(
 ) -> dict[str, Any]:
     """`candidates` are filters, as (texton, left, top, right, bottom), of which each round tries a `share`."""
     sums, places, truth = _pixels(maps, targets, candidates[:, 0].max() + 1)
+    if not len(truth):
+        raise Invalid("The masks' strokes are too thin for textonboost, which learns from every fifth pixel.")
     weights = np.zeros((len(truth), -(-classes // 8) * 8), np.float32)
     weights[:, :classes] = 1
     masses, sides = weights.sum(axis=1), np.zeros(len(truth), np.uint8)
