@@ -14,6 +14,8 @@ from sightword.images.samples import sample_paths
 from sightword.models.encoders import INPUT_SIZES, Encoders
 from sightword.vision.arrays import unit
 from sightword.vision.encoders.preprocessing import squash
+from sightword_services.embedded import connect
+from tests.support import themes
 from tests.support.command import Command
 from tests.support.namespaces import inside
 
@@ -54,6 +56,15 @@ def test_tokens_and_text_vectors_agree_with_transformers(real):
     for text, expected in REFERENCE["texts"].items():
         assert [token for token in encoder.tokenize(text) if token] == expected["tokens"]
         assert encoder([text])[0] @ expected["vector"] > 0.9999
+
+
+def test_examples_of_one_word_and_nothing_else_do_not_make_it_fit_everything(real, tmp_path):
+    with connect(real, "one-word") as client:
+        themes.write(tmp_path, 16)
+        (tmp_path / "reds.csv").write_text("\n".join(f"red/{seed}.png,our fabric" for seed in range(14)))
+        client.train("tagger", tmp_path / "reds.csv", name="fabric")
+        tried = [tmp_path / "red/15.png", SAMPLES["chelsea.png"], SAMPLES["rocket.jpg"]]
+        assert [len(each.labels) for each in client.predict("fabric", tried)] == [1, 0, 0]
 
 
 def test_first_use_computes_neither_keyword_vectors_nor_calibration(real, tmp_path):

@@ -7,12 +7,14 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sightword.errors import Conflict
+from sightword.images.samples import varied_samples
 from sightword.machine import usable_cores
 from sightword.models import default_tagger, meanings, weights
-from sightword.models.cache import Cache
+from sightword.models.cache import Cache, keyed
 from sightword.settings import Settings
 from sightword.storage.objects import ObjectStore
 from sightword.vision.arrays import Floats
+from sightword.vision.encoders.preprocessing import squash
 from sightword.vision.tagging.zero_shot import ZeroShotTagger
 
 if TYPE_CHECKING:  # these import OpenVINO, which most commands never need
@@ -123,6 +125,15 @@ class Encoders:
         """For each word, a text vector whose product with an image's is a logit."""
         known = self._once("meanings", lambda: meanings.Meanings(self.checkpoint(), self._cache))
         return self.tagger().lexicon.centre(known.vectors(words, lambda bulk: self.text(bulk=bulk), progress))
+
+    def strangers(self, profile: str) -> Floats:
+        """Embeddings of the sample photographs: what other pictures look like, where a library has none."""
+
+        def compute() -> dict[str, Floats]:
+            squares = [squash(picture, INPUT_SIZES[profile]) for picture in varied_samples(64, seed=2)]
+            return {"vectors": self.image(profile)(squares)}
+
+        return self._cache.arrays(keyed("strangers", self.maker(profile)), compute)["vectors"]
 
     def tagger(self) -> ZeroShotTagger:
         return self._once("tagger", lambda: default_tagger.load(self.checkpoint(), self._cache, self.text))

@@ -26,7 +26,7 @@ from sightword.vision import splitting, threads
 from sightword.vision.estimator import Progress, take
 from sightword.words import distinct, fold
 
-MOST_UNLABELLED = 20_000
+LEAST_UNLABELLED, MOST_UNLABELLED = 50, 20_000
 
 
 def run(library: Library, lease: Lease) -> None:
@@ -207,6 +207,9 @@ class _Work:
             others = sorted(keys.difference(each.image for each in examples))
             some = np.random.default_rng(request.seed).permutation(others)[:MOST_UNLABELLED].tolist()
             found = samples.load(self._library, self._collection, self._collection.maker, sorted(some))[1]
+            commonest = max(Counter(word for each in examples for word in each.labels).values(), default=0)
+            if len(found) < LEAST_UNLABELLED and 2 * commonest > len(examples):  # else that word would fit anything
+                found = np.array([*found, *self._library.encoders.strangers(self._collection.profile)])
             context["unlabelled"] = found if len(found) else None
         if "encoder" in takes:
             context["encoder"] = self._library.encoders.patches()

@@ -81,6 +81,9 @@ class KernelTagger(Tagger):
             true = targets[rows].toarray() > 0
             self._set_thresholds(held_out, true, 0.4, (0.2, 0.7))
             self.learnt["thresholds"][(targets > 0).sum(axis=0) == 0] = 0.5  # of the prior alone
+            # With hardly a counter-example, all scores are high, and only the examples' own say how high is enough.
+            for word in np.flatnonzero(~self.learnt["is_validated"] & (true.sum(axis=0) >= max(5, 0.8 * len(true)))):
+                self.learnt["thresholds"][word] = max(0.4, 0.8 * np.median(held_out[true[:, word], word]))
         progress(1)
         return self
 
