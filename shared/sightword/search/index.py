@@ -18,7 +18,7 @@ from sightword.catalog.database import Row
 from sightword.catalog.ledger import Lease
 from sightword.errors import Outage
 from sightword.library import Library
-from sightword.vision.arrays import Floats, Integers
+from sightword.vision.arrays import Floats, Integers, best
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,12 @@ class Index:
     keys: Integers
     live: np.ndarray[tuple[int], np.dtype[np.bool_]]
     blocks: list[Floats]
+
+    def nearest(self, query: Floats, count: int, eligible: np.ndarray) -> tuple[Integers, Floats]:
+        """Keys and inner products, best first. `eligible` has a flag for each of `keys`."""
+        scores = self.similarities(query)[eligible]
+        top = best(scores, count)
+        return self.keys[eligible][top], scores[top]
 
     def similarities(self, query: Floats) -> Floats:
         return np.concatenate([block @ query for block in self.blocks] or [query[:0]])

@@ -34,7 +34,7 @@ def suggest(library: Library, searcher: Searcher, collection_name: str, request:
     keys, judged = load([key for group in (yes, no) for key in random.permutation(group)[:MOST_JUDGED].tolist()])
     judged, answers = judged.reshape(-1, len(meaning)), np.array([said[key] for key in keys], bool)
     leads = feedback.leads(meaning, judged, answers, background.mean(axis=0))
-    keys, candidates = load([others[best(index.similarities(lead)[is_open], CANDIDATES)] for lead in leads])
+    keys, candidates = load([index.nearest(lead, CANDIDATES, is_open)[0] for lead in leads])
     _, scores, questions = feedback.teach(meaning, judged, answers, candidates, background, request.limit)
     with library.catalog.read() as db:
         result.candidates, result.best = (
