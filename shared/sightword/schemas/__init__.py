@@ -8,3 +8,4 @@ from sightword.schemas.images import *
 from sightword.schemas.jobs import *
 from sightword.schemas.models import *
 from sightword.schemas.search import *
+from sightword.schemas.teaching import *

@@ -8,7 +8,6 @@ from pydantic import Field
 from sightword.schemas.base import Colour, Host, Name, Request, Schema, Word
 from sightword.schemas.files import ClientFailure
 from sightword.schemas.images import Label, Segment
-from sightword.schemas.search import Hit
 
 Kind = Literal["tagger", "classifier", "segmenter"]
 MODEL_NAME = r"\w[\w.-]{0,63}"
@@ -201,15 +200,3 @@ class Evaluation(Schema):
         found.append([["confusions", "taken for", "count"], *(cells(*dict(each).values()) for each in self.confusions)])
         found.append([["keywords outside the list", "images"], *(cells(*each) for each in self.outside.items())])
         return [rows for rows in found if rows[1:]]
-
-
-class SuggestionRequest(Request):
-    word: Word
-    limit: int = Field(20, ge=1, le=200)
-
-
-class Suggestions(Schema):
-    accepted: int = Field(description="Images that people have given the word.")
-    rejected: int
-    candidates: list[Hit] = Field(description="Those most worth a yes or a no.")
-    best: list[Hit] = Field(description="The likeliest that nobody has judged.")
