@@ -55,6 +55,10 @@ class Library:
         wait(futures)
         return [future.result() for future in futures]
 
+    def aside(self, work: Callable[..., object], *arguments: object) -> None:
+        """Start work that nobody waits for, until the library is closed."""
+        self._transfers.submit(work, *arguments)
+
     def encoders_for(self, collection: Row) -> Encoders:
         """The encoders, once it is certain that their vectors can be compared with the collection's."""
         self.encoders.require(collection.profile, collection.maker)

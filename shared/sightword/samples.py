@@ -1,6 +1,5 @@
 """Images' stored features, as the methods take them."""
 
-import io
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,23 +8,19 @@ import numpy as np
 from sightword.catalog import features, images
 from sightword.catalog.database import Row, chunks
 from sightword.library import Library
+from sightword.storage import arrays
 
 MOST_IN_A_ROW = 8000  # bytes; larger features are objects
 
 
 def pack(sample: Any) -> bytes:
-    """An array, or a tuple of them, as NumPy files one after another."""
-    file = io.BytesIO()
-    for array in sample if isinstance(sample, tuple) else [sample]:
-        np.save(file, array, allow_pickle=False)
-    return file.getvalue()
+    """An array, or a tuple of them."""
+    return arrays.pack(sample if isinstance(sample, tuple) else [sample])
 
 
 def unpack(data: bytes) -> Any:
-    file, arrays = io.BytesIO(data), []
-    while file.tell() < len(data):
-        arrays.append(np.load(file))
-    return tuple(arrays) if arrays[1:] else arrays[0]
+    found = arrays.unpack(bytearray(data))
+    return found if found[1:] else found[0]
 
 
 def packed(library: Library, row: Row) -> bytes:

@@ -5,11 +5,9 @@ from collections import Counter
 
 import pytest
 
-from sightword.catalog import images
 from sightword.errors import Invalid
-from tests.support import stages
 from tests.support.files import packet
-from tests.support.pictures import album, save
+from tests.support.pictures import save
 
 WORDS = ["a", "b", "c", "d"]
 DATES = ["2019-12-31T23:59:59", "2020-01-01T00:00:00", "2020-06-30T23:59:59", "2020-07-01T00:00:00", None]
@@ -61,16 +59,3 @@ def test_any_mix_of_filters_narrows_searches_exports_and_facets_alike(client, ph
         )
     with pytest.raises(Invalid, match="taken_to"):
         client.search(taken_to="30.06.2020")
-
-
-@pytest.mark.parametrize("padding", [0, 3000])
-def test_a_filtered_list_pages_to_its_end_whether_few_pass_or_many(library, photos, padding):
-    album(photos, 30)
-    stages.ingest(library, photos)
-    collection = library.ensure_collection("default").key
-    with library.catalog.read() as db:
-        ids = images.ids(db, every := images.page(db, collection, "", 99))
-        among, found = {*every[::7], *range(10**6, 10**6 + padding)}, []
-        while page := images.page(db, collection, ids[found[-1]] if found else "", 2, among):
-            found += page
-    assert found == every[::7]

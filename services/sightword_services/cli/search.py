@@ -25,7 +25,8 @@ def _parse_box(text: str) -> "Box":
 
 def describe(hit: "Hit") -> str:
     copies = f"  (and {len(hit.paths) - 1} more names)" if hit.paths[1:] else ""
-    return f"{hit.score:.3f}  {hit.id[:12]}  {plain(hit.path)}{copies}{'  (missing)' if hit.missing else ''}"
+    where = f"  at {','.join(map(str, hit.box))}" if hit.box else ""
+    return f"{hit.score:.3f}  {hit.id[:12]}  {plain(hit.path)}{where}{copies}{'  (missing)' if hit.missing else ''}"
 
 
 @filtered
@@ -36,6 +37,7 @@ def search(
     ] = None,
     image: Annotated[str | None, typer.Option(metavar="FILE|ID", help="Find pictures like this one.")] = None,
     box: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Use only this part of --image.")] = None,
+    copies: Annotated[bool, typer.Option("--copies", help="Find this very picture, even cropped or turned.")] = False,
     limit: Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="The most hits.")] = 20,
     no_cutoff: Annotated[bool, typer.Option("--no-cutoff", help="Give the nearest to TEXT, however poor.")] = False,
     collection: CollectionOption = "default",
@@ -47,9 +49,11 @@ def search(
         raise typer.BadParameter("give TEXT, --image, or a filter such as --tag")
     if box and not image:
         raise typer.BadParameter("it crops the query image, so it needs --image", param_hint="--box")
+    if copies and (text or not image):
+        raise typer.BadParameter("it needs --image, and takes no TEXT", param_hint="--copies")
     crop = _parse_box(box) if box else None
     with connect(collection) as client:
-        hits = client.search(text, image=image, box=crop, limit=limit, cutoff=not no_cutoff, **filters)
+        hits = client.search(text, image=image, box=crop, copies=copies, limit=limit, cutoff=not no_cutoff, **filters)
     emit(hits, as_json, describe)
     if not hits:
         complain(

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 DataArgument = Annotated[
     str | None,
-    typer.Argument(metavar="[DATA]", help="A table, a folder of class folders, or masks."),
+    typer.Argument(metavar="[DATA]", help="A table, a folder of class folders, masks, or a vocabulary's images."),
 ]
 BackgroundOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="A class for the pixels that masks leave unlabelled.")
@@ -38,6 +38,7 @@ class Kind(enum.StrEnum):
     tagger = "tagger"
     classifier = "classifier"
     segmenter = "segmenter"
+    vocabulary = "vocabulary"
 
 
 def _finished(job: "Job") -> "Job":
@@ -69,7 +70,9 @@ def train(
     method: Annotated[
         str | None,
         typer.Option(
-            "--method", metavar="METHOD", help="kernel, wdvrm or plsa-gmm; linear or bow; dense or textonboost."
+            "--method",
+            metavar="METHOD",
+            help="kernel, wdvrm or plsa-gmm; linear or bow; dense or textonboost; binary or kmeans.",
         ),
     ] = None,
     val: Annotated[str | None, typer.Option(metavar="DATA", help="Tune on this, and not on a seeded share.")] = None,
@@ -96,9 +99,12 @@ def train(
             )
         )
         model, report = client.model(job.model or name), client.report(job)
-    lines = [f"Trained {job.model}: {counted(model.labels, 'label')} from {counted(model.examples, 'image')}."]
+    is_vocabulary = kind is Kind.vocabulary
+    learnt = counted(model.labels, "word" if is_vocabulary else "label")
+    lines = [f"Trained {job.model}: {learnt} from {counted(model.examples, 'image')}."]
     lines += ["", _heading(report), _table(report.tables()[0]), ""] if report.images else []
-    lines.append(f"`sightword evaluate {name}` has the details, and `sightword models activate {name}` applies it.")
+    details = "" if is_vocabulary else f"`sightword evaluate {name}` has the details, and "
+    lines.append(f"{details}`sightword models activate {name}` applies it.")
     emit([model], as_json, lambda _: "\n".join(lines))
     if report.outside:
         commonest = ", ".join(f"{word} ({count:,})" for word, count in list(report.outside.items())[:20])

@@ -1,6 +1,6 @@
-"""The indexing worker: builds search indexes, and finds duplicates."""
+"""The indexing worker: trains and applies vocabularies, builds search indexes, and finds duplicates."""
 
 from sightword.curation import duplicates
-from sightword.search import index
+from sightword.search import indexing
 
-STAGES = {"indexing": index.run, "matching": duplicates.run}
+STAGES = {"wording": indexing.assign_words, "indexing": indexing.write_snapshots, "matching": duplicates.run}

@@ -77,16 +77,6 @@ def next_seq(db: Connection, key: int) -> int:
     return int(seq)
 
 
-def set_snapshot(db: Connection, key: int, seq: int) -> int | None:
-    """Point at the snapshot of commit `seq`, unless there is a newer one. Returns the one that is now unused."""
-    lock(db, key)
-    current: int | None = get(db, key).snapshot_seq
-    if current is not None and current >= seq:
-        return seq if current > seq else None
-    db.execute(collections.update().where(collections.c.key == key).values(snapshot_seq=seq))
-    return current
-
-
 def lock(db: Connection, key: int) -> None:
     """Hold off the collection's other commits, without being one."""
     db.execute(sql.select(collections.c.key).where(collections.c.key == key).with_for_update(key_share=True))
@@ -101,9 +91,9 @@ def drop(db: Connection, collection: Row) -> None:
     db.execute(collections.select().where(collections.c.key == collection.key).with_for_update())
     for table in (t.items, t.batches):
         db.execute(table.delete().where(table.c.job.in_(jobs)))
-    for table in (t.embeddings, t.features, t.verdicts, t.keywords, t.exported, t.predictions, t.masks, t.results):
+    for table in (t.embeddings, t.features, t.verdicts, t.keywords, t.exported, *t.RESULTS):
         db.execute(table.delete().where(table.c.image.in_(images)))
-    for table in (t.hashes, t.twins, t.requests, t.jobs, t.names, t.images, t.models, t.branches):
+    for table in (t.shards, t.hashes, t.twins, t.requests, t.jobs, t.names, t.images, t.models, t.branches):
         db.execute(table.delete().where(table.c.collection == collection.key))
     db.execute(collections.delete().where(collections.c.key == collection.key))
     for delay in (0, 3600):  # again later, for what a worker was writing just then

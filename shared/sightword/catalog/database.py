@@ -51,6 +51,14 @@ def chunks(values: Iterable[T], size: int = 1000) -> Iterator[list[T]]:
         yield chunk
 
 
+def one_of(db: Connection, column: sql.ColumnElement[Any], keys: Iterable[int]) -> sql.ColumnElement[bool]:
+    """As `in_`, for any number of keys, which travel as one parameter."""
+    listed = ",".join(map(str, keys))
+    if db.dialect.name == "sqlite":
+        return column.in_(sql.select(sql.func.json_each(f"[{listed}]").table_valued("value")))
+    return column == sql.any_(sql.cast(sql.literal(f"{{{listed}}}"), sql.ARRAY(sql.BigInteger)))
+
+
 def insert_new(db: Connection, table: sql.Table) -> sql.Insert:
     """An insert that passes over rows which are there already."""
     if db.dialect.name == "sqlite":

@@ -9,18 +9,16 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from sightword.catalog import collections, keywords, litter
-from sightword.catalog.database import Row, chunks
+from sightword.catalog.database import Row, chunks, one_of
 from sightword.catalog.tables import (
+    RESULTS,
     Key,
     embeddings,
     exported,
     features,
     hashes,
     images,
-    masks,
     names,
-    predictions,
-    results,
     verdicts,
 )
 from sightword.naming import thumbnail_key
@@ -68,22 +66,8 @@ def changed_after(db: Connection, collection: int, seq: int, key: int, limit: in
     return list(db.execute(query.order_by(images.c.seq, images.c.key).limit(limit)))
 
 
-def page(db: Connection, collection: int, after_id: str, limit: int, among: Collection[int] | None = None) -> list[int]:
-    """In the order of their ids. Few images are sorted; for many, the ids' index is followed until the page is full."""
-    if among is not None and len(among) <= 2000:
-        return [key for key, id in sorted(ids(db, among).items(), key=lambda each: each[1]) if id > after_id][:limit]
-    query = sql.select(images.c.key, images.c.id).where(images.c.collection == collection, LIVE).order_by(images.c.id)
-    found: list[int] = []
-    step = limit if among is None else 4 * limit
-    while len(found) < limit and (rows := db.execute(query.where(images.c.id > after_id).limit(step)).all()):
-        found += (row.key for row in rows if among is None or row.key in among)
-        after_id, step = rows[-1].id, 2 * step
-    return found[:limit]
-
-
-def count(db: Connection, collection: int, *, added_after: int = 0, most: int | None = None) -> int:
-    recent = sql.select(images.c.key).where(images.c.collection == collection, images.c.added_seq > added_after, LIVE)
-    return db.execute(sql.select(sql.func.count()).select_from(recent.limit(most).subquery())).scalar_one()
+def count(db: Connection, collection: int) -> int:
+    return db.execute(sql.select(sql.func.count()).where(images.c.collection == collection, LIVE)).scalar_one()
 
 
 def add(db: Connection, seq: int, rows: list[dict[str, Any]], vectors: list[Floats]) -> None:
@@ -116,7 +100,7 @@ def retire_nameless(db: Connection, seq: int, keys: Iterable[int], *, by_person:
         if ended:
             bulky = features.c.image.in_([image.key for image in ended]) & features.c.object.is_not(None)
             litter.add_selected(db, sql.select(features.c.object).where(bulky), 0)
-            for table in (embeddings, features, hashes, predictions, masks, results, *[verdicts, exported] * by_person):
+            for table in (embeddings, features, hashes, *RESULTS, *[verdicts, exported] * by_person):
                 db.execute(table.delete().where(table.c.image.in_([image.key for image in ended])))
             folder = collections.get(db, ended[0].collection).folder
             litter.add(
@@ -130,7 +114,7 @@ def retire_nameless(db: Connection, seq: int, keys: Iterable[int], *, by_person:
 def vectors(db: Connection, keys: Iterable[int]) -> Iterator[tuple[Integers, Floats]]:
     """Blocks of keys and embeddings, for those of the images that are live."""
     for some in chunks(keys):
-        if rows := db.execute(embeddings.select().where(embeddings.c.image.in_(some))).all():
+        if rows := db.execute(embeddings.select().where(one_of(db, embeddings.c.image, some))).all():
             found, blobs = zip(*rows, strict=True)
             yield (
                 np.array(found),
@@ -138,12 +122,12 @@ def vectors(db: Connection, keys: Iterable[int]) -> Iterator[tuple[Integers, Flo
             )
 
 
-def added_after(db: Connection, collection: int, seq: int) -> list[int]:
-    recent = (images.c.collection == collection, images.c.added_seq > seq)
-    return sorted(db.scalars(sql.select(images.c.key).where(*recent, LIVE)))
+def every(db: Connection, collection: int) -> list[int]:
+    return sorted(db.scalars(sql.select(images.c.key).where(images.c.collection == collection, LIVE)).all())
 
 
 def retired_after(db: Connection, collection: int, seq: int) -> list[int]:
+    retired = images.c.state != sql.literal_column("'live'")  # with a parameter, the partial index is passed over
     return list(
-        db.scalars(sql.select(images.c.key).where(images.c.collection == collection, images.c.seq > seq, ~LIVE))
+        db.scalars(sql.select(images.c.key).where(images.c.collection == collection, images.c.seq > seq, retired))
     )

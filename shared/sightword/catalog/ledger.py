@@ -13,13 +13,14 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import ColumnElement, Connection
 
-from sightword.catalog import collections, images, items, jobs, models
+from sightword.catalog import collections, items, jobs, models, shards
 from sightword.catalog.database import Now, Row
 from sightword.catalog.tables import WAITING, batches
 from sightword.catalog.tables import jobs as jobs_table
 
 ROLES = ("features", "annotation", "segmentation", "indexing")
-ROLE_OF = {"upload": "client", "segmentation": "segmentation", "indexing": "indexing", "matching": "indexing"}
+ROLE_OF = {"upload": "client", "segmentation": "segmentation"}
+ROLE_OF |= dict.fromkeys(("wording", "indexing", "matching"), "indexing")
 ROLE_OF |= dict.fromkeys(("listing", "unpacking", "features", "tidying", "gathering", "extraction"), "features")
 ROLE_OF |= dict.fromkeys(("backfill", "annotation", "takeover"), "annotation")
 TRAINING = {role: f"{role} training" for role in ROLES[1:]}  # queues of their own, each with a process of its own
@@ -30,7 +31,7 @@ PHASES = {
     "match": ("listing", "matching"),
     "train": ("listing", "gathering", "training"),
     "evaluate": ("listing", "gathering", "evaluation"),
-    "activate": ("listing", "backfill", "takeover"),
+    "activate": ("listing", "backfill", "indexing", "takeover"),
 }
 BATCH_SIZE = 16
 MOST_CRASHES = 3
@@ -222,11 +223,14 @@ def advance(db: Connection, job_key: int, *, found_files: bool) -> None:
 
 
 def _needs(db: Connection, job: Row, phase: str) -> bool:
+    if (job.task, phase) == ("activate", "indexing"):
+        return bool(job.request["kind"] == "vocabulary")
     if job.task != "ingest" or job.request["sources"]:
         return True
     if phase == "indexing":
-        indexed = collections.get(db, job.collection).snapshot_seq or 0
-        return images.count(db, job.collection, added_after=indexed, most=LEAST_TO_INDEX) == LEAST_TO_INDEX
+        index, seq = (job.collection, shards.EMBEDDINGS), collections.get(db, job.collection).seq
+        after = max((shard.upto for shard in shards.listed(db, *index)), default=0)
+        return shards.count(db, *index, after, seq, LEAST_TO_INDEX) == LEAST_TO_INDEX
     return phase == "backfill" and job.duplicate > 0
 
 

@@ -8,10 +8,10 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import ColumnElement, Connection
 
-from sightword.catalog import collections, litter, tags
+from sightword.catalog import collections, litter, shards, tags
 from sightword.catalog.database import Row, chunks, insert_many
+from sightword.catalog.tables import RESULTS, features, images, models, names, predictions, results
 from sightword.catalog.tables import collections as collections_table
-from sightword.catalog.tables import features, images, masks, models, names, predictions, results
 from sightword.errors import NotFound
 from sightword.schemas import Tag
 from sightword.words import fold
@@ -23,6 +23,12 @@ Labels = Mapping[int, Iterable[tuple[str, float]]]
 def every(db: Connection, collection: int) -> list[Row]:
     query = models.select().where(models.c.collection == collection, models.c.state != "deleted")
     return list(db.execute(query.order_by(models.c.name, models.c.version)))
+
+
+def active(db: Connection, collection: int, kind: str) -> list[Row]:
+    """In the order in which they were trained."""
+    query = models.select().where(models.c.collection == collection, models.c.kind == kind, models.c.state == "active")
+    return list(db.execute(query.order_by(models.c.key)))
 
 
 def versions(db: Connection, collection: int, name: str) -> list[Row]:
@@ -95,7 +101,8 @@ def withdraw(db: Connection, chosen: list[Row], state: str) -> None:
 
 
 def _forget(db: Connection, keys: Iterable[int]) -> None:
-    for table in (predictions, masks, results) if keys else ():
+    shards.forget(db, keys)
+    for table in RESULTS if keys else ():
         db.execute(table.delete().where(table.c.model.in_(keys)))
 
 

@@ -47,23 +47,19 @@ def describe(db: Connection, collection: int, keys: list[int]) -> list[Image]:
     return records
 
 
-def hits(db: Connection, ranked: list[tuple[int, float]]) -> list[Hit]:
-    keys = [key for key, _ in ranked]
-    rows, named = images.get(db, keys), names.of_images(db, keys)
-    found = []
-    for key, score in ranked:
+def hits_by_key(db: Connection, scores: dict[int, float]) -> dict[int, Hit]:
+    """Those of the images that this transaction sees as live, in the same order."""
+    rows, named = images.get(db, scores), names.of_images(db, scores)
+    found = {}
+    for key in (key for key in scores if key in rows and rows[key].state == "live"):
         paths, missing = _paths(named[key])
-        found.append(
-            Hit(
-                id=rows[key].id,
-                path=paths[0],
-                paths=paths,
-                refs=_refs(named[key]),
-                missing=paths == missing,
-                score=score,
-            )
-        )
+        facts = {"id": rows[key].id, "width": rows[key].width, "height": rows[key].height, "score": scores[key]}
+        found[key] = Hit(path=paths[0], paths=paths, refs=_refs(named[key]), missing=paths == missing, **facts)
     return found
+
+
+def hits(db: Connection, ranked: list[tuple[int, float]]) -> list[Hit]:
+    return list(hits_by_key(db, dict(ranked)).values())
 
 
 def changes(db: Connection, collection: int, rows: list[Row]) -> list[Change | Removal]:

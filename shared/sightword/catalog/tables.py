@@ -57,7 +57,6 @@ collections = Table(
     _required("maker", Text),  # of its embeddings: weights, input size and preprocessing
     _required("seq", BigInteger, default=0),  # of its latest commit
     Column("expires", Double),  # only a dataset does; see catalog.collections
-    Column("snapshot_seq", BigInteger),  # the commit that its newest index snapshot reaches
     sqlite_autoincrement=True,
 )
 
@@ -80,7 +79,15 @@ images = Table(
     _required("seq", BigInteger),  # of the latest commit that changed it
     Index("images_by_id", "collection", "id"),
     Index("images_by_seq", "collection", "seq", "key"),
-    Index("images_by_added_seq", "collection", "added_seq"),
+    Index("images_by_added_seq", "collection", "state", "added_seq", "key"),
+    Index("images_in_order", "collection", "state", "key"),
+    Index("images_by_taken", "collection", "state", "taken", "key"),
+    Index(
+        "images_retired",
+        *("collection", "seq"),
+        sqlite_where=text("state != 'live'"),
+        postgresql_where=text("state != 'live'"),
+    ),
     Index(
         "images_live_once",
         *("collection", "id"),
@@ -223,6 +230,31 @@ masks = Table(
     _owner("model", "models", primary_key=True),
     _required("png", LargeBinary),  # with a palette, at the working size
     _required("segments", Text),  # as JSON
+)
+
+visual_words = Table(
+    "visual_words",
+    metadata,
+    _owner("image", "images", primary_key=True),
+    _owner("model", "models", primary_key=True),
+    _required("seq", BigInteger),  # of the commit that wrote it
+    _required("words", LargeBinary),  # each once, as little-endian uint32
+    Index("visual_words_by_seq", "model", "seq", "image"),
+)
+
+RESULTS = (predictions, masks, visual_words, results)  # what a model has said of an image
+
+# See catalog.shards.
+shards = Table(
+    "shards",
+    metadata,
+    _owner("collection", "collections", primary_key=True),
+    Column("model", Key, primary_key=True),
+    Column("after", BigInteger, primary_key=True),
+    _required("upto", BigInteger),
+    _required("images", Integer),
+    _required("object", Text, info=OBJECT),
+    _required("checksum", BigInteger),  # CRC-32
 )
 
 # See vision.retrieval.twins. An image that has rows here has been compared with all that had them before.

@@ -1,12 +1,12 @@
 """People's verdicts, files' keywords, models' predictions, and the effective tags that follow from them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import sqlalchemy as sql
 from sqlalchemy import ColumnElement, Connection, FromClause
 
-from sightword.catalog.database import Row, chunks, insert_new
+from sightword.catalog.database import Row, chunks, insert_new, one_of
 from sightword.catalog.tables import branches, exported, images, keywords, models, predictions, verdicts
 from sightword.schemas import Tag
 from sightword.words import LEVEL, covers, fold, leaf
@@ -83,9 +83,10 @@ def _refused(db: Connection, word: str) -> list[int]:
     return list(db.scalars(sql.select(verdicts.c.image).where(verdicts.c.word == fold(word), ~verdicts.c.accepted)))
 
 
-def having(db: Connection, collection: int, word: str) -> dict[int, float]:
+def having(db: Connection, collection: int, word: str, among: Sequence[int] | None = None) -> dict[int, float]:
     """The images that have the word or a child of it, with their scores, unless a person has rejected it there."""
-    tags = _effective(collection, _covered(db, collection, word))
+    covered = _covered(db, collection, word)
+    tags = _effective(collection, covered if among is None else lambda t: covered(t) & one_of(db, t.c.image, among))
     found = dict(db.execute(sql.select(tags.c.image, sql.func.max(tags.c.score)).group_by(tags.c.image)).all())
     for image in _refused(db, word):
         found.pop(image, None)

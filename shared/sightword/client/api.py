@@ -72,10 +72,18 @@ class Client(Learning):
         box: Box | None = None,
         limit: int = 20,
         cutoff: bool = True,
+        copies: bool = False,
         **filters: Any,
     ) -> list[schemas.Hit]:
         """Best first. `image` is any image file, or an image of the collection. See `Filters` for the rest."""
-        query: dict[str, Any] = {"text": text, "box": box, "limit": limit, "cutoff": cutoff, **filters}
+        query: dict[str, Any] = {
+            "text": text,
+            "box": box,
+            "limit": limit,
+            "cutoff": cutoff,
+            "copies": copies,
+            **filters,
+        }
         if image is None or not os.path.isfile(image):
             request = body(schemas.SearchRequest, image_id=None if image is None else _spellings(image), **query)
             return self._wire.call(schemas.Hits, "POST", f"{self._collection}/search", **request).hits

@@ -62,11 +62,13 @@ class Learning(Session):
         with self._wire.stream("POST", f"{self._collection}/training-check", **body(schemas.TrainRequest, **fields)):
             pass  # a mistake shows now, and not after the images have been read
 
-        options = {"encoding": encoding, "separator": separator, "background": background}
+        def read(path: Path) -> "Data":
+            if kind == "vocabulary":
+                return labelled.read_pictures(path)
+            return labelled.read(kind, path, encoding=encoding, separator=separator, background=background)
+
         given = {"examples": data, "validation": val}
-        parts = {
-            k: labelled.read(kind, Path(absolute(path)), **options) for k, path in given.items() if path is not None
-        }
+        parts = {key: read(Path(absolute(path))) for key, path in given.items() if path is not None}
         fields |= self._send_examples(parts, {"kind": kind, "method": method}, on_progress)
         job = self._wire.insist(Job, "POST", route, **body(schemas.TrainRequest, once(), **fields))
         return self._follow(job, wait, on_progress)

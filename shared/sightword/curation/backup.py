@@ -81,7 +81,7 @@ def restore(library: Library, folder: Path, host: str) -> Copied:
             is_cluster = bool(library.settings.broker_url)
             originals: dict[int, str | None] = {}
             for collection in (each for each in owned if is_cluster and not each.expires):
-                for keys in chunks(images.added_after(source, collection.key, 0), 100):
+                for keys in chunks(images.every(source, collection.key), 100):
                     pairs = (images.get(source, keys), names.of_images(source, keys))
                     originals |= _upload(library, folders[collection.folder], *pairs)
 

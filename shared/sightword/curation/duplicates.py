@@ -91,7 +91,7 @@ def page(library: Library, collection_name: str, cursor: int | None, limit: int)
         later = [group for group in twins.groups(db, collection) if group[0] > (cursor or 0)]
         keys = [key for group in later[:limit] for key in group]
         rows, named, judged = images.get(db, keys), names.of_images(db, keys), tags.judged(db, keys)
-        hits = dict(zip(keys, records.hits(db, [(key, 1) for key in keys]), strict=True))
+        hits = records.hits_by_key(db, dict.fromkeys(keys, 1))
         result = Duplicates(
             groups=[],
             cursor=str(later[limit - 1][0]) if later[limit:] else None,
@@ -102,10 +102,7 @@ def page(library: Library, collection_name: str, cursor: int | None, limit: int)
         group.sort(
             key=lambda k: (not hits[k].missing, rows[k].width * rows[k].height, k in judged, sizes[k], -k), reverse=True
         )
-        members = [
-            Duplicate(**dict(hits[k]), width=rows[k].width, height=rows[k].height, bytes=sizes[k] or None)
-            for k in group
-        ]
+        members = [Duplicate(**dict(hits[k]), bytes=sizes[k] or None) for k in group]
         result.groups.append(DuplicateGroup(keep=members[0].id, images=members))
     return result
 

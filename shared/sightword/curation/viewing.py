@@ -68,14 +68,12 @@ def original(library: Library, collection_name: str, reference: Reference) -> Bi
 
 
 def page(library: Library, collection_name: str, request: PageRequest) -> ImagePage:
-    """The images that pass the filters, in the order of their ids."""
+    """The images that pass the filters, newest first."""
     with library.catalog.read() as db:
         collection = collections.named(db, collection_name).key
-        chosen = filters.matching(db, collection, request)
-        found = records.describe(
-            db, collection, images.page(db, collection, request.cursor or "", request.limit, chosen)
-        )
-    return ImagePage(images=found, cursor=found[-1].id if len(found) == request.limit else None)
+        keys = filters.page(db, collection, request, int(request.cursor) if request.cursor else None, request.limit)
+        found = records.describe(db, collection, keys)
+    return ImagePage(images=found, cursor=str(keys[-1]) if len(keys) == request.limit else None)
 
 
 def facets(library: Library, collection_name: str, request: FacetRequest) -> Facets:
@@ -93,14 +91,11 @@ def export(library: Library, collection_name: str, request: ExportRequest) -> It
     with library.catalog.read() as db:
         collection = collections.named(db, collection_name).key
         known = {*PEOPLE, *(model.name for model in models.every(db, collection))}
-        chosen = filters.matching(db, collection, request)
+        chosen = (
+            (filters.matching(db, collection, request) or {}) if request.has_filter else images.every(db, collection)
+        )
     if unknown := set(request.sources) - known:
         raise NotFound(f"There is no source {min(unknown)!r}. The sources are: {', '.join(sorted(known))}.")
-
-    def every() -> Iterator[list[Image]]:
-        yield (current := page(library, collection_name, PageRequest(limit=1000))).images
-        while current.cursor:
-            yield (current := page(library, collection_name, PageRequest(cursor=current.cursor, limit=1000))).images
 
     def only(keys: Iterable[int]) -> Iterator[list[Image]]:
         for some in chunks(sorted(keys)):
@@ -115,7 +110,7 @@ def export(library: Library, collection_name: str, request: ExportRequest) -> It
                 setattr(image, field, [each for each in getattr(image, field) if each.source in request.sources])
         return found
 
-    return map(narrowed, every() if chosen is None else only(chosen))
+    return map(narrowed, only(chosen))
 
 
 def changes(library: Library, collection_name: str, cursor: str | None, limit: int) -> Changes:

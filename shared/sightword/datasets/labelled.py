@@ -1,14 +1,15 @@
 """DATA for training and evaluation: this machine's files, each with its labels."""
 
 import os
+import random
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from sightword import words
 from sightword.datasets import labels, paths
 from sightword.errors import Invalid, NotFound
-from sightword.images.folders import canonical, is_image, walk
-from sightword.schemas import Failure, MaskClass
+from sightword.images.folders import canonical, image_files, is_image, walk
+from sightword.schemas import MOST_FOR_A_VOCABULARY, Failure, MaskClass
 
 
 @dataclass
@@ -41,6 +42,15 @@ def read(
         shape = "masks with pixels of the listed classes" if kind == "segmenter" else shape
         raise Invalid(" ".join([f"{path} has no labelled image. It needs {shape}.{cause}", *data.notes]))
     return data
+
+
+def read_pictures(folder: Path) -> Data:
+    """Images with no labels, however deep they lie."""
+    if not folder.is_dir():
+        raise NotFound(f"There is no folder {folder}. A vocabulary learns from a folder of images.")
+    if not (files := list(image_files([canonical(folder)]))):
+        raise Invalid(f"{folder} has no image.")
+    return Data({path: [] for path in random.Random(0).sample(sorted(files), min(len(files), MOST_FOR_A_VOCABULARY))})
 
 
 def _class_folders(folder: Path) -> Data:

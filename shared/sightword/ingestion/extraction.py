@@ -12,7 +12,7 @@ from sightword.catalog import collections, features, images, items, jobs, ledger
 from sightword.catalog.database import Row
 from sightword.catalog.ledger import Lease
 from sightword.errors import NotFound
-from sightword.images.decoding import LEAST_SIDE, decode
+from sightword.images.decoding import decode
 from sightword.images.formats import BadImage
 from sightword.ingestion import routing
 from sightword.library import Library
@@ -21,7 +21,7 @@ from sightword.models import methods
 from sightword.vision.arrays import Pixels
 
 
-def pixels_of(library: Library, twins: list[Row], side: int = LEAST_SIDE) -> Pixels:
+def pixels_of(library: Library, twins: list[Row], side: int) -> Pixels:
     """From the first of the images, which have the same bytes, whose original can be read. Raises `BadImage`."""
     with library.catalog.read() as db:
         named = names.of_images(db, (image.key for image in twins))
@@ -59,17 +59,19 @@ def run(library: Library, lease: Lease) -> None:
     made: list[dict[str, Any]] = []
     reasons = {}
     for key, image in rows.items():
-        pixels = None
+        decoded: dict[int, Pixels] = {}
         for maker in (maker for maker in makers if key in makers[maker]):
             if known := [kept[maker][twin.key] for twin in twins[image.id] if twin.key in kept[maker]]:
                 data = samples.packed(library, known[0])
             else:
+                extract = methods.extractor(maker)
                 try:
-                    pixels = pixels_of(library, twins[image.id]) if pixels is None else pixels
+                    if extract.side not in decoded:
+                        decoded[extract.side] = pixels_of(library, twins[image.id], extract.side)
                 except BadImage as error:
                     reasons[key] = str(error)
                     break
-                data = samples.pack(methods.extractor(maker)(pixels))
+                data = samples.pack(extract(decoded[extract.side]))
             place = f"{folders[image.collection]}/features/{key // 4096}/{key}-{secrets.token_hex(4)}.v1"
             made.append(
                 {"image": key, "maker": maker, "data": data, "object": place if data[samples.MOST_IN_A_ROW :] else None}

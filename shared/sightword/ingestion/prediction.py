@@ -9,7 +9,7 @@ import numpy as np
 from sightword import samples
 from sightword.catalog import collections, images, models
 from sightword.catalog.database import Row, chunks
-from sightword.errors import NotFound
+from sightword.errors import Invalid, NotFound
 from sightword.images import overlays
 from sightword.images.decoding import decode
 from sightword.images.folders import content_id
@@ -32,6 +32,8 @@ def predict(
         if not collection and name not in (MODEL["name"], f"{MODEL['name']}@1"):
             raise NotFound(f"There is no model {name!r}. `sightword models list` shows them.")
         model = models.named(db, collection.key, name) if collection else None
+    if model and model.kind == "vocabulary":
+        raise Invalid(f"{model.name} is a vocabulary, and gives no labels. `sightword search --copies` uses it.")
     trained = library.models.get(model, collection.maker if collection else "")
     if model and model.kind == "segmenter":
         with ThreadPoolExecutor(library.encoders.cores) as pool:

@@ -59,7 +59,9 @@ def _describe(library: Library, db: Connection, job: Row, failures: int) -> Job:
     left = _unsettled(job)
     waiting = {role: getattr(job, counter) for role, counter in WAITING.items()}
     stages = {"features": StageCounts(waiting=(unread := left - sum(waiting.values())), done=job.total - unread)}
-    stages["annotation"] = StageCounts(waiting=waiting["annotation"], done=job.done + waiting["segmentation"])
+    stages["annotation"] = StageCounts(
+        waiting=waiting["annotation"], done=job.done + waiting["segmentation"] + waiting["indexing"]
+    )
     stages["segmentation"] = StageCounts(waiting=waiting["segmentation"], done=job.done if _segments(db, job) else 0)
     indexed = job.done if job.state == "done" else 0
     stages["indexing"] = StageCounts(waiting=job.done - indexed + waiting["indexing"], done=indexed)

@@ -6,17 +6,29 @@ from typing import TypeVar
 
 from sqlalchemy import Connection
 
-from sightword.catalog import collections, images, items, ledger, models
+from sightword.catalog import collections, images, items, jobs, ledger, models
 from sightword.catalog.database import Row, chunks
 
-BATCH_SIZES = {"extraction": 16, "annotation": 1000, "segmentation": 8}  # in the order in which they are passed
+BATCH_SIZES = {"extraction": 16, "annotation": 1000, "segmentation": 8, "wording": 200}  # in the order of the stages
+SNAPSHOT_EVERY = 5000  # images of one job, so that searches stay quick during a long ingest
 
 T = TypeVar("T")
 
 
 def stage_for(work: Row) -> str:
     """Takes a row of `models.outstanding`."""
-    return "segmentation" if work.kind == "segmenter" else "annotation" if work.has_features else "extraction"
+    if work.kind == "segmenter":
+        return "segmentation"
+    return "extraction" if not work.has_features else "wording" if work.kind == "vocabulary" else "annotation"
+
+
+def wanted(db: Connection, collection: int, keys: list[int], stage: str) -> dict[Row, list[int]]:
+    """The versions that this stage applies, each with those of the images that lack its result."""
+    versions, lacking = {model.key: model for model in models.every(db, collection)}, defaultdict(list)
+    for work in models.outstanding(db, collection, keys):
+        if stage_for(work) == stage:
+            lacking[versions[work.model]].append(work.image)
+    return lacking
 
 
 def still_wanted(
@@ -57,7 +69,13 @@ def send_on(db: Connection, job: int, collection: int, stage: str | None, held: 
         bound[next((each for each in BATCH_SIZES if each in needs[item.image]), None)].append(item)
     if stage:
         ledger.count_waiting(db, job, stage, held, -1)
-    settle(db, job, bound.pop(None, []))
+    settle(db, job, finished := bound.pop(None, []))
+    if (
+        finished
+        and (now := jobs.get(db, job)).task == "ingest"
+        and now.done % SNAPSHOT_EVERY < min(len(finished), now.done)
+    ):
+        ledger.enqueue(db, job, "indexing")
     for next_stage, group in bound.items():
         assert next_stage
         ledger.count_waiting(db, job, next_stage, group)

@@ -16,19 +16,18 @@ def run(library: Library, lease: Lease) -> None:
         collection = collections.get(db, jobs.get(db, lease.job).collection)
         keys = [item.image for item in items.in_batch(db, lease.batch)]
         rows = images.get(db, keys)
-        work = [each for each in models.outstanding(db, collection.key, keys) if routing.stage_for(each) == lease.stage]
-        versions = {model.key: model for model in models.every(db, collection.key)}
+        wanted = routing.wanted(db, collection.key, keys, lease.stage)
 
     found: dict[int, dict[int, Masked]] = defaultdict(dict)
     reasons = {}
-    for each in work:
-        trained, image = library.models.get(versions[each.model], collection.maker), rows[each.image]
+    for version, image in ((version, rows[key]) for version, lacking in wanted.items() for key in lacking):
+        trained = library.models.get(version, collection.maker)
         try:
             pixels = pixels_of(library, [image], trained.estimator.SIDE * 3 // 4)
         except BadImage as error:
             reasons[image.key] = str(error)
         else:
-            found[each.model][image.key] = trained.segment(pixels, (image.width, image.height))
+            found[version.key][image.key] = trained.segment(pixels, (image.width, image.height))
 
     with library.catalog.write() as db:
         job = ledger.hold(db, lease)

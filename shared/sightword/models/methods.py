@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from sightword.errors import Conflict, Invalid
+from sightword.images.decoding import LEAST_SIDE
 
 if TYPE_CHECKING:
     from sightword.vision.estimator import Estimator
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 class Extractor(NamedTuple):
     maker: str  # change it with anything that changes the features
     function: str
+    side: int = LEAST_SIDE  # to which a picture may be reduced for it
 
     def __call__(self, pixels: Any) -> Any:
         return pkgutil.resolve_name(f"sightword.vision.features.{self.function}")(pixels)
@@ -25,6 +27,7 @@ PIXELS = "pixels/v1"  # the maker for methods that read the picture itself
 BLOCKS = Extractor("blocks/v1/4x6/192px", "blocks:describe_blocks")
 REGIONS = Extractor("regions/v1/80-superpixels/128px", "regions:describe_regions")
 POINTS = Extractor("points/v1/step-8/160px", "local:describe_points")
+KEYPOINTS = Extractor("keypoints/v1/1000/0.3MP", "keypoints:describe_keypoints", 480)
 
 
 class Method(NamedTuple):
@@ -70,12 +73,15 @@ METHODS = (  # each kind's default comes first
     Method("classifier", "bow", "classification.bow:BagOfWords", POINTS, 10_000),
     Method("segmenter", "dense", "segmentation.dense:DenseSegmenter", most_examples=2000),
     Method("segmenter", "textonboost", "segmentation.textonboost:TextonBoost", most_examples=1000, refits=False),
+    Method("vocabulary", "binary", "retrieval.vocabularies:BinaryVocabulary", KEYPOINTS),
+    Method("vocabulary", "kmeans", "retrieval.vocabularies:KMeansVocabulary", KEYPOINTS),
 )
-ROLES = {
+ROLES = {  # that trains and applies each kind
     "tagger": "annotation",
     "classifier": "annotation",
     "segmenter": "segmentation",
-}  # that trains and applies each kind
+    "vocabulary": "indexing",
+}
 
 
 def find(kind: str, name: str | None) -> Method:

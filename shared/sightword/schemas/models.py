@@ -9,9 +9,10 @@ from sightword.schemas.base import Colour, Host, Name, Request, Schema, Word
 from sightword.schemas.files import ClientFailure
 from sightword.schemas.images import Label, Segment
 
-Kind = Literal["tagger", "classifier", "segmenter"]
+Kind = Literal["tagger", "classifier", "segmenter", "vocabulary"]
 MODEL_NAME = r"\w[\w.-]{0,63}"
 MOST_LABELS, MOST_CLASSES, MASK_SIDE = 20_000, 255, 1024
+MOST_FOR_A_VOCABULARY = 3000  # images. Those with the lowest ids are a fair sample, as an id is a hash
 FullId = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
 
@@ -166,6 +167,7 @@ class Evaluation(Schema):
     accuracy: float | None = Field(None, description="Of images, or of labelled pixels.")
     class_accuracy: float | None = None
     mean_iou: float | None = None
+    mean_average_precision: float | None = Field(None, description="A vocabulary's, with each image as a query.")
     colours: dict[str, Colour] = {}
     unsure: int | None = None
     labels: list[LabelScores] = []
@@ -188,6 +190,8 @@ class Evaluation(Schema):
             summary.append(cells("all classes", self.accuracy, self.class_accuracy, self.mean_iou))
         elif self.accuracy is not None:
             summary = [["", "accuracy", "unsure"], cells("all classes", self.accuracy, self.unsure)]
+        elif self.mean_average_precision is not None:
+            summary = [["", "mean average precision"], cells("all queries", self.mean_average_precision)]
         found = [summary]
         if self.kind == "tagger":
             found.append([["word", "images", "precision", "recall", "F1", "P at five", "R at five", "threshold", ""]])

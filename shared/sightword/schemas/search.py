@@ -9,7 +9,7 @@ from pydantic import (
 )
 
 from sightword import words
-from sightword.schemas.base import IMAGE_ID, Box, Name, Request, Schema, Word
+from sightword.schemas.base import Box, Name, Request, Schema, Word
 from sightword.schemas.images import Reference
 
 Moment = Annotated[str, Field(pattern=r"^[0-9]{4}(-[01][0-9](-[0-3][0-9](T[0-9]{2}(:[0-9]{2}){1,2})?)?)?$")]
@@ -38,7 +38,7 @@ class Filters(Request):
 
 
 class PageRequest(Filters):
-    cursor: str | None = Field(None, pattern=IMAGE_ID)
+    cursor: str | None = Field(None, pattern=r"^[0-9]{0,18}$")
     limit: int = Field(100, ge=1, le=1000)
 
 
@@ -63,6 +63,13 @@ class Query(Filters):
     box: Box | None = Field(None, description="X, Y, width and height in the upright query image.")
     limit: int = Field(20, ge=1, le=1_000_000)
     cutoff: bool = Field(True, description="Leave out what is irrelevant to `text`.")
+    copies: bool = Field(False, description="Find where this very picture appears, even cropped or turned.")
+
+    @model_validator(mode="after")
+    def _copies_alone(self) -> Self:
+        if self.copies and self.text:
+            raise ValueError("copies are found by a picture alone, without words")
+        return self
 
 
 class SearchRequest(Query):
@@ -72,8 +79,8 @@ class SearchRequest(Query):
     def _asks_something(self) -> Self:
         if not (self.text or self.image_id or self.has_filter):
             raise ValueError("give words, an image or a filter to search for")
-        if self.box and not self.image_id:
-            raise ValueError("a box needs an image to crop")
+        if (self.box or self.copies) and not self.image_id:
+            raise ValueError("a box needs an image to crop" if self.box else "give the image whose copies are wanted")
         return self
 
 
@@ -88,7 +95,13 @@ class Hit(Schema):
     paths: list[str]
     refs: list[str] = []
     missing: bool = Field(description="No file of this image is where it was.")
+    width: int
+    height: int
     score: float
+    box: Box | None = Field(None, exclude_if=lambda box: not box, description="With `copies`, where the query lies.")
+    corners: list[tuple[int, int]] = Field(
+        [], exclude_if=lambda corners: not corners, description="The query's own, clockwise from its top left."
+    )
 
 
 class Hits(Schema):
@@ -96,8 +109,6 @@ class Hits(Schema):
 
 
 class Duplicate(Hit):
-    width: int
-    height: int
     bytes: int | None
 
 

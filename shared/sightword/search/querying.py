@@ -1,104 +1,141 @@
-"""Answering a query from words, an example picture, tags, or any of them together."""
+"""Answering a query from words, an example picture, filters, or any of them together."""
 
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
+from PIL import Image
 from sqlalchemy import Connection
 
+from sightword import samples
 from sightword.catalog import collections, filters, images, names, records, tags
 from sightword.catalog.database import Row
 from sightword.errors import Invalid
-from sightword.images.decoding import decode
+from sightword.images.decoding import LEAST_SIDE, decode
 from sightword.images.formats import BadImage
 from sightword.library import Library
 from sightword.lookup import open_original, resolve
+from sightword.models import methods
 from sightword.models.default_tagger import phrase_vectors
-from sightword.schemas import Box, Hit, Query, Reference, SearchRequest
-from sightword.search import index
-from sightword.vision.arrays import Floats, Integers, best, unit
+from sightword.schemas import Box, Hit, Query, SearchRequest
+from sightword.search import copies, snapshots
+from sightword.search.index import EmbeddingIndex
+from sightword.vision.arrays import Floats, unit
 from sightword.vision.encoders.preprocessing import squash
 from sightword.vision.retrieval import relevance
+from sightword.vision.scoring import Flags
 
 # Cosines to a text vary about a third as much as those to an image; this gives each an equal say.
 TEXT_WEIGHT = 3
 SPARE_CANDIDATES = 200  # judged for relevance beyond the limit, as some of the nearest will not pass
+MOST_TRIED = 2000  # of the nearest, against the filters
 
 
 class Searcher:
-    """Keeps each collection's index between queries."""
+    """Keeps each collection's indexes between queries."""
 
     def __init__(self, library: Library) -> None:
         self._library = library
-        self._indexes: dict[str, index.Index] = {}
+        self._embeddings = snapshots.Keeper(library, EmbeddingIndex)
+        self._words = snapshots.Keeper(library, copies.WordIndex)
+
+    def index_of(self, db: Connection, collection: Row) -> EmbeddingIndex:
+        return self._embeddings.get(db, collection)
 
     def search(self, collection_name: str, request: SearchRequest) -> list[Hit]:
         with self._library.catalog.read() as db:
             collection = collections.named(db, collection_name)
-            example = self._stored_example(db, collection, request.image_id, request.box) if request.image_id else None
-            return self._answer(db, collection, request, example)
+            if not request.image_id:
+                return self._by_meaning(db, collection, request, None)
+            key, _ = resolve(db, collection.key, request.image_id)
+            if not (request.box or request.copies):
+                return self._by_meaning(db, collection, request, unit(next(images.vectors(db, [key]))[1][0]))
+            image = images.get(db, [key])[key]
+            if not request.box and (
+                stored := samples.load(self._library, collection, methods.KEYPOINTS.maker, [key])[1]
+            ):
+                return self._copies(db, collection, request, stored[0], (image.width, image.height))
+            with open_original(self._library, image, names.of_images(db, [key])[key]) as file:
+                return self._by_file(db, collection, request, file, "the original")
 
     def search_by_file(self, collection_name: str, query: Query, file: BinaryIO, name: str) -> list[Hit]:
         with self._library.catalog.read() as db:
-            collection = collections.named(db, collection_name)
-            return self._answer(db, collection, query, self._embed(collection, file, name, query.box))
+            return self._by_file(db, collections.named(db, collection_name), query, file, name)
 
-    def _stored_example(self, db: Connection, collection: Row, reference: Reference, box: Box | None) -> Floats:
-        key, _ = resolve(db, collection.key, reference)
-        if box is None:
-            return unit(next(images.vectors(db, [key]))[1][0])
-        with open_original(self._library, images.get(db, [key])[key], names.of_images(db, [key])[key]) as file:
-            return self._embed(collection, file, "the original", box)
+    def _by_file(self, db: Connection, collection: Row, query: Query, file: BinaryIO, name: str) -> list[Hit]:
+        if query.copies:
+            copies.vocabulary(db, collection)
+            picture = self._decode(file, name, query.box, methods.KEYPOINTS.side)
+            return self._copies(db, collection, query, methods.KEYPOINTS(np.asarray(picture)), picture.size)
+        picture = self._decode(file, name, query.box, LEAST_SIDE)
+        encode = self._library.encoders_for(collection).image(collection.profile)
+        return self._by_meaning(db, collection, query, encode([squash(picture, encode.size)])[0])
 
-    def _embed(self, collection: Row, file: BinaryIO, name: str, box: Box | None) -> Floats:
+    def _decode(self, file: BinaryIO, name: str, box: Box | None, side: int) -> Image.Image:
         try:
-            picture = decode(file, name, self._library.settings, box).picture
+            return decode(file, name, self._library.settings, box, side).picture
         except BadImage as error:
             raise Invalid(f"Cannot search by {name}: {error}.") from None
-        encode = self._library.encoders_for(collection).image(collection.profile)
-        vector: Floats = encode([squash(picture, encode.size)])[0]
-        return vector
 
-    def _answer(self, db: Connection, collection: Row, query: Query, example: Floats | None) -> list[Hit]:
-        tagged = filters.matching(db, collection.key, query)
-        if example is None and not query.text:
-            return records.hits(db, sorted((tagged or {}).items(), key=lambda hit: (-hit[1], hit[0]))[: query.limit])
+    def _copies(self, db: Connection, collection: Row, query: Query, points: Any, size: tuple[int, int]) -> list[Hit]:
+        index = self._words.get(db, collection, model := copies.vocabulary(db, collection))
+        eligible = _eligible(index, filters.matching(db, collection.key, query))
+        ranked = dict.fromkeys(index.nearest(points, copies.MOST_VERIFIED, eligible)[0].tolist())
+        found = copies.verified(self._library, collection, model, points, list(ranked), query.limit)
+        return copies.hits(db, found, size)
 
-        text = None
-        if query.text:
-            text = phrase_vectors(self._library.encoders_for(collection).text(), [query.text])[0]
-        parts = [
-            vector for vector in (example, None if text is None else TEXT_WEIGHT * unit(text)) if vector is not None
-        ]
-        loaded = self.index_of(db, collection)
-        eligible = loaded.live if tagged is None else loaded.live & np.isin(loaded.keys, list(tagged))
-        keys, scores = loaded.keys[eligible], loaded.similarities(unit(np.sum(parts, axis=0)))[eligible]
+    def _by_meaning(self, db: Connection, collection: Row, query: Query, example: Floats | None) -> list[Hit]:
+        if example is not None and not query.text:
+            return records.hits(db, list(self._nearest(db, collection, query, example, query.limit).items()))
+        if not query.text:
+            scored = filters.matching(db, collection.key, query) or {}
+            return records.hits(db, sorted(scored.items(), key=lambda hit: (-hit[1], hit[0]))[: query.limit])
 
-        if example is None and text is not None and query.text:
-            # People know best: "grandma" finds what they tagged so, and never what they said is not.
-            verdicts = tags.verdicts_on(db, collection.key, query.text)
-            scores[np.isin(keys, [key for key, accepted in verdicts.items() if accepted])] = 1
-            kept = ~np.isin(keys, [key for key, accepted in verdicts.items() if not accepted])
-            keys, scores = keys[kept], scores[kept]
-            if query.cutoff:
-                near = best(scores, query.limit + SPARE_CANDIDATES)
-                near = near[self._relevant(db, collection, query.text, text, keys[near])]
-                keys, scores = keys[near], scores[near]
-        top = best(scores, query.limit)
-        return records.hits(db, list(zip(keys[top].tolist(), scores[top].clip(-1, 1).tolist(), strict=True)))
+        text = phrase_vectors(self._library.encoders_for(collection).text(), [query.text])[0]
+        if example is not None:
+            vector = unit(example + TEXT_WEIGHT * unit(text))
+            return records.hits(db, list(self._nearest(db, collection, query, vector, query.limit).items()))
 
-    def _relevant(self, db: Connection, collection: Row, words: str, text: Floats, keys: Integers) -> Integers:
-        """Places in `keys` of the images that show the text, or have it as a tag."""
+        # People know best: "grandma" finds what they tagged so, and never what they said is not.
+        verdicts = tags.verdicts_on(db, collection.key, query.text)
+        accepted = sorted(key for key in verdicts if verdicts[key])
+        passing = filters.matching(db, collection.key, query, accepted)
+        found = dict.fromkeys((key for key in accepted if passing is None or key in passing), 1.0)
+        if (room := query.limit - len(found)) > 0:
+            near = self._nearest(db, collection, query, unit(text), room + SPARE_CANDIDATES * query.cutoff, verdicts)
+            relevant = self._relevant(db, collection, query.text, text, [*found, *near]) if query.cutoff else near
+            found |= {key: score for key, score in near.items() if key in relevant}
+        return records.hits(db, list(found.items())[: query.limit])
+
+    def _nearest(
+        self, db: Connection, collection: Row, query: Query, vector: Floats, count: int, barred: Any = ()
+    ) -> dict[int, float]:
+        """The best of those that pass the filters."""
+        index = self.index_of(db, collection)
+        is_open = index.live & ~np.isin(index.keys, list(barred)) if barred else index.live
+
+        def among(eligible: Flags, most: int) -> dict[int, float]:
+            keys, scores = index.nearest(vector, most, eligible)
+            return dict(zip(keys.tolist(), scores.clip(-1, 1).tolist(), strict=True))
+
+        if not query.has_filter:
+            return among(is_open, count)
+        # A broad filter is slow to list in full, and enough of the very nearest are likely to pass it.
+        if len(index.keys) > 10 * MOST_TRIED > 40 * count:
+            near = among(is_open, min(MOST_TRIED, 100 + 4 * count))
+            if len(passing := filters.matching(db, collection.key, query, list(near)) or {}) >= count:
+                return dict([(key, score) for key, score in near.items() if key in passing][:count])
+        return among(is_open & _eligible(index, filters.matching(db, collection.key, query)), count)
+
+    def _relevant(self, db: Connection, collection: Row, words: str, text: Floats, keys: list[int]) -> set[int]:
+        """Those of the images that show the text, or have it as a tag."""
         lexicon = self._library.encoders.tagger().lexicon
-        blocks = [
-            (found, relevance.strengths(lexicon, text, block)) for found, block in images.vectors(db, keys.tolist())
-        ]
-        passed = list(tags.having(db, collection.key, words))
+        blocks = [(found, relevance.strengths(lexicon, text, block)) for found, block in images.vectors(db, keys)]
+        passed = set(tags.having(db, collection.key, words, keys))
         if blocks:
             found, strengths = (np.concatenate(part) for part in zip(*blocks, strict=True))
-            passed += found[relevance.relevant(strengths)].tolist()
-        return np.flatnonzero(np.isin(keys, passed))
+            passed.update(found[relevance.relevant(strengths)].tolist())
+        return passed
 
-    def index_of(self, db: Connection, collection: Row) -> index.Index:
-        loaded = index.load(self._library, db, collection, self._indexes.get(collection.folder))
-        self._indexes[collection.folder] = loaded
-        return loaded
+
+def _eligible(index: snapshots.Index, passing: dict[int, float] | None) -> Flags:
+    return index.live if passing is None else index.live & np.isin(index.keys, np.fromiter(passing, np.int64))

@@ -18,8 +18,11 @@ class ObjectStore(Protocol):
     def open(self, key: str) -> BinaryIO:
         """A file that can seek. Raises `FileNotFoundError` if there is no such object."""
 
-    def local_path(self, key: str, *, supersedes: bool = False) -> Path:
-        """A file that can be mapped, or `FileNotFoundError`. It `supersedes` our copies of its folder's others."""
+    def local_path(self, key: str) -> Path:
+        """A file that can be mapped, or `FileNotFoundError`."""
+
+    def prune_copies(self, folder: str, keep: Iterable[str]) -> None:
+        """Remove this machine's copies of the folder's other objects."""
 
     def keys(self, folder: str) -> Iterable[str]:
         """All keys below `folder`, which ends in a slash."""
@@ -41,8 +44,11 @@ class FolderStore:
     def open(self, key: str) -> BinaryIO:
         return (self._folder / key).open("rb")
 
-    def local_path(self, key: str, *, supersedes: bool = False) -> Path:
+    def local_path(self, key: str) -> Path:
         return (self._folder / key).resolve(strict=True)
+
+    def prune_copies(self, folder: str, keep: Iterable[str]) -> None:
+        pass
 
     def keys(self, folder: str) -> Iterable[str]:
         files = (path for path in (self._folder / folder).rglob("[!.]*") if path.is_file())

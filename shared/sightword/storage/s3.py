@@ -118,14 +118,16 @@ class BucketStore(Bucket):
     def open(self, key: str) -> BinaryIO:
         return self.fetch(key)[0]
 
-    def local_path(self, key: str, *, supersedes: bool = False) -> Path:
+    def local_path(self, key: str) -> Path:
         path = self._cache / key
         if not path.exists():
             with replacing(path, durable=True) as scratch, scratch.open("wb") as file:
                 self.download(key, file)
-            for older in set(path.parent.glob("[!.]*")) - {path} if supersedes else ():
-                older.unlink(missing_ok=True)
         return path
+
+    def prune_copies(self, folder: str, keep: Iterable[str]) -> None:
+        for path in set((self._cache / folder).glob("[!.]*")) - {self._cache / key for key in keep}:
+            path.unlink(missing_ok=True)
 
     def keys(self, folder: str) -> Iterable[str]:
         return (listed.key for listed in self.list(folder))

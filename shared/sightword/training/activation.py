@@ -47,7 +47,7 @@ def activate(library: Library, collection_name: str, name: str, sender: Sender) 
         model = models.named(db, collection.key, name)
         if model.state == "pending":
             return int(model.job)
-        request = {"sources": [], "originals": originals}
+        request = {"sources": [], "originals": originals, "kind": model.kind}
         job = jobs.create(db, collection.key, request, task="activate", model=models.title(model), owner=sender.owner)
         models.begin_activation(db, model, job.key)
         ledger.advance(db, job.key, found_files=False)

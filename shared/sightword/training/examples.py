@@ -16,7 +16,7 @@ from sightword.ingestion.backfill import add_images
 from sightword.ingestion.routing import BATCH_SIZES
 from sightword.library import Library
 from sightword.models.methods import PIXELS
-from sightword.schemas import Example, Examples, ListedWord, TrainRequest
+from sightword.schemas import MOST_FOR_A_VOCABULARY, Example, Examples, ListedWord, TrainRequest
 from sightword.training.requests import REQUEST
 from sightword.words import LEVEL, fold
 
@@ -43,7 +43,10 @@ def request_of(library: Library, job: Row) -> Examples:
 def collect(db: Connection, job: Row, request: Examples) -> list[Labelled]:
     """Each image once, in the order of their ids, so that the order of a table's rows changes nothing."""
     found: dict[str, Labelled] = {}
-    if request.examples is None:
+    is_unlabelled = (job.task, job.request["kind"]) == ("train", "vocabulary")
+    if request.examples is None and is_unlabelled:
+        found = {id: Labelled(key, id) for key, id in images.ids(db, images.every(db, job.collection)).items()}
+    elif request.examples is None:
         said = defaultdict(list)
         for row in tags.of_people(db, job.collection):
             said[row.image].append((row.spelling, row.accepted))
@@ -52,7 +55,7 @@ def collect(db: Connection, job: Row, request: Examples) -> list[Labelled]:
             found[id] = Labelled(key, id, None, yes, no)
     validation = request.validation if isinstance(request, TrainRequest) else None
     found |= _given(db, job, request.examples or [], False) | _given(db, job, validation or [], True)
-    return [found[id] for id in sorted(found)]
+    return [found[id] for id in sorted(found)[: MOST_FOR_A_VOCABULARY if is_unlabelled else None]]
 
 
 def _given(db: Connection, job: Row, examples: list[Example], is_held_out: bool) -> dict[str, Labelled]:

@@ -20,7 +20,7 @@ from sightword.models import methods
 from sightword.models.shelf import REPORT, Trained, put_bytes, short_ids
 from sightword.schemas import MOST_LABELS, Colour, Evaluation, Training, TrainRequest
 from sightword.training import examples as labelled
-from sightword.training import judging, pixels
+from sightword.training import judging, pixels, vocabularies
 from sightword.training.examples import Labelled
 from sightword.vision import splitting, threads
 from sightword.vision.estimator import Progress, take
@@ -32,10 +32,12 @@ LEAST_UNLABELLED, MOST_UNLABELLED = 50, 20_000
 def run(library: Library, lease: Lease) -> None:
     with threads.using(library.encoders.cores):
         work = _Work(library, lease)
-        if isinstance(work.request, TrainRequest):
-            work.train(work.request)
-        else:
+        if not isinstance(work.request, TrainRequest):
             work.evaluate()
+        elif work.request.kind == "vocabulary":
+            work.train_vocabulary(work.request)
+        else:
+            work.train(work.request)
 
 
 class _Work:
@@ -86,6 +88,8 @@ class _Work:
     def _judge(self, trained: Trained, examples: list[Labelled], features: Any, progress: Progress) -> Evaluation:
         if self._kind == "segmenter":
             return pixels.judge(trained, examples, features, self.request.classes, progress)
+        if self._kind == "vocabulary":
+            return vocabularies.judge(trained, examples, features, progress)
         return judging.judge(self._kind, trained, examples, features, progress)
 
     def evaluate(self) -> None:
@@ -105,6 +109,27 @@ class _Work:
         with self._library.catalog.write() as db:
             jobs.update(db, ledger.hold(db, self._lease).key, step=None, progress=1)
             ledger.finish(db, self._lease)
+
+    def train_vocabulary(self, request: TrainRequest) -> None:
+        method, keys = methods.find(request.kind, request.method), (each.image for each in self._examples)
+        found, keypoints = samples.load(self._library, self._collection, self._job.request["maker"], keys)
+        if not found:
+            raise Invalid("There is no image to learn from. Give DATA, or ingest some first.")
+        estimator = method.estimator(seed=request.seed, **method.parse(request.settings))
+        estimator.fit(keypoints, None, self._step("clustering", 0.1, 1))
+        facts = self._facts(estimator, self._examples, len(found), len(estimator.learnt["centres"]))
+        report = Evaluation(model="", kind=self._kind, held_out=True, images=0, notes=self._notes)
+        self._commit(request, method, Trained(estimator), report, facts)
+
+    def _facts(self, estimator: Any, examples: list[Labelled], learnt_from: int, labels: int) -> Training:
+        return Training(
+            settings={name: value for name, value in estimator.settings().items() if name != "seed"},
+            seed=estimator.seed,
+            data_hash=labelled.digest(examples),
+            examples=learnt_from,
+            labels=labels,
+            created_at=datetime.now(UTC),
+        )
 
     def train(self, request: TrainRequest) -> None:
         method = methods.find(request.kind, request.method)
@@ -157,15 +182,8 @@ class _Work:
 
         report.held_out = True
         seen = short_ids(each.id for each in examples if refits or not each.is_held_out)
-        facts = Training(
-            settings={name: value for name, value in estimator.settings().items() if name != "seed"},
-            seed=request.seed,
-            data_hash=labelled.digest(examples),
-            examples=len(seen),
-            labels=len(labels),
-            scores=judging.headline(report),
-            created_at=datetime.now(UTC),
-        )
+        facts = self._facts(estimator, examples, len(seen), len(labels))
+        facts.scores = judging.headline(report)
         self._commit(
             request, method, Trained(estimator, labels, aliases, seen, colours), self._complete(report, outside), facts
         )
@@ -203,7 +221,7 @@ class _Work:
             context["meanings"] = self._library.encoders.meanings(labels, self._step("reading the words", 0.1, 0.2))
         if "unlabelled" in takes:
             with self._library.catalog.read() as db:
-                keys = {*images.added_after(db, self._collection.key, 0), *(each.image for each in self._examples)}
+                keys = {*images.every(db, self._collection.key), *(each.image for each in self._examples)}
             others = sorted(keys.difference(each.image for each in examples))
             some = np.random.default_rng(request.seed).permutation(others)[:MOST_UNLABELLED].tolist()
             found = samples.load(self._library, self._collection, self._collection.maker, sorted(some))[1]

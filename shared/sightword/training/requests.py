@@ -47,6 +47,8 @@ def check(library: Library, collection_name: str, request: TrainRequest) -> meth
         raise Invalid(f"The name {request.name} is reserved. Choose another.")
     if request.words and request.kind == "segmenter":
         raise Invalid("A segmenter takes its classes from DATA, and no list of words.")
+    if request.kind == "vocabulary" and (request.words or request.validation):
+        raise Invalid("A vocabulary learns from pictures alone, and takes no list of words and no validation data.")
     if request.kinds and method.name != "wdvrm":
         raise Invalid("Only the method wdvrm takes kinds of words.")
     with library.catalog.read() as db:

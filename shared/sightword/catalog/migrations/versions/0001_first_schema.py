@@ -19,7 +19,6 @@ def upgrade() -> None:
         sa.Column("maker", sa.Text(), nullable=False),
         sa.Column("seq", sa.BigInteger(), nullable=False),
         sa.Column("expires", sa.Double(), nullable=True),
-        sa.Column("snapshot_seq", sa.BigInteger(), nullable=True),
         sa.PrimaryKeyConstraint("key"),
         sa.UniqueConstraint("name"),
         sqlite_autoincrement=True,
@@ -74,9 +73,11 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["collection"], ["collections.key"]),
         sa.PrimaryKeyConstraint("key"),
     )
-    op.create_index("images_by_added_seq", "images", ["collection", "added_seq"])
+    op.create_index("images_by_added_seq", "images", ["collection", "state", "added_seq", "key"])
     op.create_index("images_by_id", "images", ["collection", "id"])
     op.create_index("images_by_seq", "images", ["collection", "seq", "key"])
+    op.create_index("images_by_taken", "images", ["collection", "state", "taken", "key"])
+    op.create_index("images_in_order", "images", ["collection", "state", "key"])
     op.create_index(
         "images_live_once",
         "images",
@@ -84,6 +85,13 @@ def upgrade() -> None:
         unique=True,
         sqlite_where=sa.text("state = 'live'"),
         postgresql_where=sa.text("state = 'live'"),
+    )
+    op.create_index(
+        "images_retired",
+        "images",
+        ["collection", "seq"],
+        sqlite_where=sa.text("state != 'live'"),
+        postgresql_where=sa.text("state != 'live'"),
     )
     op.create_table(
         "jobs",
@@ -148,6 +156,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key"),
         sa.UniqueConstraint("collection", "name", "version"),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "shards",
+        sa.Column("collection", Key, nullable=False),
+        sa.Column("model", Key, nullable=False),
+        sa.Column("after", sa.BigInteger(), nullable=False),
+        sa.Column("upto", sa.BigInteger(), nullable=False),
+        sa.Column("images", sa.Integer(), nullable=False),
+        sa.Column("object", sa.Text(), nullable=False),
+        sa.Column("checksum", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["collection"], ["collections.key"]),
+        sa.PrimaryKeyConstraint("collection", "model", "after"),
     )
     op.create_table(
         "batches",
@@ -335,3 +355,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("image", "word"),
     )
     op.create_index(op.f("ix_verdicts_word"), "verdicts", ["word"])
+    op.create_table(
+        "visual_words",
+        sa.Column("image", Key, nullable=False),
+        sa.Column("model", Key, nullable=False),
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("words", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["image"], ["images.key"]),
+        sa.ForeignKeyConstraint(["model"], ["models.key"]),
+        sa.PrimaryKeyConstraint("image", "model"),
+    )
+    op.create_index("visual_words_by_seq", "visual_words", ["model", "seq", "image"])
