@@ -13,7 +13,11 @@ FROM base AS environment
 WORKDIR /source
 # The dependencies come first, so that a change to the code does not install them again.
 COPY constraints.txt pyproject.toml ./
-RUN python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" > requirements.txt \
+# With `--build-arg EXTRA=gpu` the image holds CUDA's libraries. The node supplies only the driver.
+ARG EXTRA=""
+RUN python -c "import sys, tomllib; project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
+print(*project['dependencies'], *(project['optional-dependencies'][sys.argv[1]] if sys.argv[1] else ()), sep='\n')" \
+        "$EXTRA" > requirements.txt \
     && python -m venv /opt/sightword \
     && /opt/sightword/bin/pip install --no-cache-dir --only-binary :all: --constraint constraints.txt --requirement requirements.txt
 COPY --from=wheel /wheel /wheel

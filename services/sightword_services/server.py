@@ -16,13 +16,14 @@ from sightword_services.gateway.app import create_app
 from sightword_services.gateway.monitoring import monitor
 from sightword_services.runtime.logs import log_as_json
 from sightword_services.runtime.reconciler import Reconciler
-from sightword_services.runtime.startup import open_when_ready
+from sightword_services.runtime.startup import open_when_ready, require_device
 
 log = logging.getLogger(__name__)
 
 
 def serve(settings: Settings, host: str, port: int) -> None:
     log_as_json()
+    require_device(settings)
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048

@@ -37,6 +37,7 @@ class Settings(BaseSettings):
     weights: Folder | None = None
     weights_from: Literal["hub", "store"] = "hub"
     encoder: Literal["standard", "fast"] = "standard"
+    device: Literal["cpu", "cuda"] = "cpu"
     precision: Literal["auto", "int8", "bf16", "fp32"] = "auto"
     cores: PositiveInt | None = None
     max_pixels: PositiveInt = 400_000_000

@@ -1,5 +1,6 @@
 """The deployment files, as their own tools read them."""
 
+import os
 import re
 import secrets
 import stat
@@ -18,6 +19,7 @@ from tests.support import deployments, servers
 from tests.support.deployments import OVERLAYS, ROOT, of_kind, pods, rendered, run, tool
 
 pytestmark = pytest.mark.xdist_group("deployment files")
+DOCKERFILE = (ROOT / "Dockerfile").read_text()
 
 
 def test_hadolint_has_nothing_to_say():
@@ -25,10 +27,19 @@ def test_hadolint_has_nothing_to_say():
 
 
 def test_the_build_context_holds_all_that_the_dockerfile_copies():
-    lines = re.findall(r"^COPY (?!--from)(.*) \S+$", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
+    lines = re.findall(r"^COPY (?!--from)(.*) \S+$", DOCKERFILE, re.MULTILINE)
     kept = {line[1:] for line in (ROOT / ".dockerignore").read_text().split() if line[0] == "!"}
     assert {name for line in lines for name in line.split()} == kept
     assert all((ROOT / name).exists() for name in kept)
+
+
+@pytest.mark.parametrize("extra", ["", "gpu"])
+def test_the_image_has_cuda_only_if_asked_and_all_that_it_installs_is_pinned(extra):
+    [listing] = re.findall(r"^RUN (python -c .*) > requirements.txt", DOCKERFILE.replace("\\\n", ""), re.MULTILINE)
+    wanted = run("sh", "-c", listing, env={"PATH": f"{Path(sys.executable).parent}:{os.defpath}", "EXTRA": extra})
+    names = set(re.findall(r"^[\w-]+", wanted, re.MULTILINE))
+    assert ("openvino" in names, "onnxruntime-gpu" in names) == (True, extra == "gpu")
+    assert names <= set(re.findall(r"^([\w-]+)==", (ROOT / "constraints.txt").read_text(), re.MULTILINE))
 
 
 def test_secrets_are_random_private_and_kept(tmp_path):
@@ -148,7 +159,7 @@ def service_ports(documents):
 def test_all_that_an_overlay_refers_to_exists(overlay, tmp_path):
     documents, manual = rendered(overlay), (ROOT / "docs/operating.md").read_text()
     made = deployments.make_secrets(tmp_path / "env")
-    if overlay != "self-contained":  # the operator's own stores, as the manual has them entered
+    if overlay == "production":  # the operator's own stores, as the manual has them entered
         made = dict.fromkeys(re.findall(r"^([A-Z_3]+)=", manual, re.MULTILINE), "")
     assert not of_kind(documents, "Secret")
     assert "kubectl -n sightword create secret generic sightword " in manual
@@ -202,6 +213,18 @@ def test_network_policies_let_sightword_reach_its_stores_and_nothing_else_in():
         if allows(source, "egress", "to", target, port) and allows(target, "ingress", "from", source, port)
     }
     assert reachable == {(s, t) for s in ("gateway", "weights", *ROLES) for t in ("postgres", "redis", "minio")}
+
+
+def test_the_gpu_overlay_gives_a_card_to_the_two_encoding_workers_and_changes_no_other_pod():
+    ours, plain = pods(rendered("gpu")), pods(rendered("self-contained"))
+    assert {name for name in ours if ours[name] != plain[name]} == {"features", "segmentation"}
+    for role in ("features", "segmentation"):
+        [worker] = ours[role]["spec"]["containers"]
+        assert (worker["image"], worker["resources"]["limits"]["nvidia.com/gpu"]) == ("sightword-gpu:local", 1)
+        assert {"name": "SIGHTWORD_DEVICE", "value": "cuda"} in worker["env"]
+        assert worker["args"][:4] == ["worker", role, "--concurrency", worker["resources"]["requests"]["cpu"]]
+        assert ours[role]["spec"]["initContainers"] == plain[role]["spec"]["initContainers"]
+        assert of_kind(rendered("gpu"), "Deployment")[role]["spec"]["strategy"]["rollingUpdate"]["maxSurge"] == 0
 
 
 def test_production_runs_the_same_pods_and_scales_each_worker_on_a_metric_that_exists(cluster):

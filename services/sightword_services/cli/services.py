@@ -45,7 +45,8 @@ def serve(
 def worker(
     role: Annotated[Role, typer.Argument(metavar="ROLE", help="features, annotation, segmentation or indexing.")],
     concurrency: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Processes. By default 1, and for features one a core.")
+        int | None,
+        typer.Option(metavar="N", min=1, help="Processes. By default 1, and for features or on a GPU one a core."),
     ] = None,
     pulse: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Keep signs of life here, for `probe`.")] = None,
 ) -> None:

@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from celery import bootsteps, signals
 from celery.worker.consumer import Consumer
@@ -27,7 +27,10 @@ from sightword.settings import Settings
 from sightword_services.runtime import broker, pulse
 from sightword_services.runtime.execution import BATCH_SECONDS, execute, record
 from sightword_services.runtime.processes import die_with_parent
-from sightword_services.runtime.startup import open_when_ready
+from sightword_services.runtime.startup import open_when_ready, require_device
+
+if TYPE_CHECKING:
+    from sightword.vision.encoders.cuda import Card
 
 TASK_SECONDS = 2  # a task takes batch after batch for this long, which is also what a shutdown may wait
 BATCH_AIM = 1.0  # seconds. Quicker batches are joined, as each costs some thirty SQL statements
@@ -37,10 +40,18 @@ LEAST_WORK = 0.01  # seconds of CPU time that count as a sign of life
 log = logging.getLogger(__name__)
 
 
+def default_slots(role: str, cores: int, card: "Card | None") -> int:
+    """A card is kept fed by processes that decode while another's batch runs, as many as its memory has room for."""
+    if card and role in ("features", "segmentation"):
+        return max(1, min(cores, card.room - (role in ledger.TRAINING)))
+    return cores if role == "features" else 1
+
+
 def run_worker(settings: Settings, role: str, concurrency: int | None, pulses: Path | None = None) -> int:
     """Returns the exit status."""
+    card = require_device(settings)
     app = broker.celery_app(settings)
-    slots = concurrency or ((settings.cores or usable_cores()) if role == "features" else 1)
+    slots = concurrency or default_slots(role, settings.cores or usable_cores(), card)
     name = f"{role}-{secrets.token_hex(4)}@{socket.gethostname()}"
     if pulses:
         pulse.prepare(pulses)
@@ -50,7 +61,8 @@ def run_worker(settings: Settings, role: str, concurrency: int | None, pulses: P
     scratch = tempfile.TemporaryDirectory()
     trainer = _Trainer(settings, Path(scratch.name, "training.lock")) if role in ledger.TRAINING else None
     if trainer:  # a process that has trained gives its memory back by being replaced
-        app.conf.worker_max_memory_per_child = 1_500_000
+        # CUDA's libraries count too, and a process that passed the limit by them would be replaced after each task.
+        app.conf.worker_max_memory_per_child = 4_000_000 if card else 1_500_000
 
     @functools.cache
     def child() -> _Slot:  # after the fork: connections, threads and kernels do not survive one

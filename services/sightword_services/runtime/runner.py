@@ -51,6 +51,7 @@ class Runner:
         self._failure: str | None = None
 
     def sender(self) -> Sender:
+        self._library.encoders.card()  # an absent GPU is refused before there is a job
         with self._guard:
             self._owner = self._owner or owners.Owner(self._library)
             return Sender(self._owner.name, reads_paths=True)

@@ -23,6 +23,7 @@ def diagnose(library: Library) -> list[Check]:
         _run("catalog", lambda: _catalog(library)),
         _run("objects", lambda: _objects(library)),
         *([_run("workers", lambda: _workers(library))] if library.settings.broker_url else []),
+        *([_run("device", lambda: _device(library))] if library.settings.device == "cuda" else []),
         _run("weights", lambda: _weights(library)),
     ]
     if all(check.ok for check in checks) and library.encoders.find_checkpoint():
@@ -74,6 +75,13 @@ def _workers(library: Library) -> str:
     return "slots: " + ", ".join(f"{role} {slots.get(role, 0)}" for role in ledger.ROLES)
 
 
+def _device(library: Library) -> str:
+    card = library.encoders.card()
+    assert card
+    card.rehearse()
+    return str(card)
+
+
 def _weights(library: Library) -> str:
     if checkpoint := library.encoders.find_checkpoint():
         return str(checkpoint.folder)
@@ -83,6 +91,8 @@ def _weights(library: Library) -> str:
 def _encoder(library: Library) -> str:
     trial = library.encoders.trial(library.settings.encoder)
     speed = f"{trial.speedup:.1f}x the speed of fp32, at a cosine of {trial.mean_cosine:.4f}"
+    if library.encoders.card():  # the trial's timing is of single pictures, which says little about a card
+        return f"{trial.arithmetic}, at a cosine of {trial.mean_cosine:.4f} to fp32"
     return f"{trial.arithmetic} on {library.encoders.cores} cores" + (
         f"; {speed}" if trial.arithmetic != "fp32" else ""
     )

@@ -19,11 +19,13 @@ from sightword.vision.tagging.zero_shot import ZeroShotTagger
 
 if TYPE_CHECKING:  # these import OpenVINO, which most commands never need
     from sightword.models.graphs import ImageGraphs, PatchGraphs, Trial
+    from sightword.vision.encoders.cuda import Card
     from sightword.vision.encoders.dinov2 import PatchEncoder
     from sightword.vision.encoders.siglip import ImageEncoder, TextEncoder
 
 INPUT_SIZES = {"standard": 224, "fast": 160}
 PREPROCESSING = 1  # raise this if decoding changes enough that old and new vectors no longer mix
+CARD_BATCH = 16  # a batch of the ledger's. One fixed shape is planned for once, and bounds the card's memory
 
 T = TypeVar("T")
 
@@ -62,10 +64,18 @@ class Encoders:
                 f"are {self.maker(profile)}. Set SIGHTWORD_WEIGHTS as it was, or use another --collection."
             )
 
+    def card(self) -> "Card | None":
+        """The GPU, if one is asked for. This starts CUDA, which a forked child can then no longer use."""
+        if self._settings.device == "cpu":
+            return None
+        from sightword.vision.encoders import cuda
+
+        return self._once("card", cuda.find_card)
+
     def graphs(self, profile: str) -> "ImageGraphs":
         from sightword.models.graphs import ImageGraphs
 
-        return ImageGraphs(self.checkpoint(), INPUT_SIZES[profile], self._cache, self.cores)
+        return ImageGraphs(self.checkpoint(), INPUT_SIZES[profile], self._cache, self.cores, self.card())
 
     def trial(self, profile: str) -> "Trial":
         return self._once(("trial", profile), lambda: self.graphs(profile).choose(self._settings.precision))
@@ -75,7 +85,8 @@ class Encoders:
 
         def load() -> "ImageEncoder":
             arithmetic = self.trial(profile).arithmetic
-            layout = {"batch": 2, "streams": self.cores} if bulk else {}  # larger batches gain under 1%
+            batch = CARD_BATCH if self.card() else 2  # on a CPU, larger batches gain under 1%
+            layout = {"batch": batch, "streams": self.cores} if bulk else {}
             return self.graphs(profile).encoder(arithmetic, **layout)
 
         return self._once(("image", profile, bulk), load)
@@ -83,7 +94,7 @@ class Encoders:
     def patch_graphs(self) -> "PatchGraphs":
         from sightword.models.graphs import PatchGraphs
 
-        return PatchGraphs(self.checkpoint(weights.DINOV2), self._cache, self.cores)
+        return PatchGraphs(self.checkpoint(weights.DINOV2), self._cache, self.cores, self.card())
 
     def patches(self) -> "PatchEncoder":
         """As many threads as there are cores encode side by side."""

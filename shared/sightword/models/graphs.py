@@ -1,4 +1,4 @@
-"""The image encoders' graphs in each arithmetic, and the trial that picks one for this CPU."""
+"""The image encoders' graphs in each arithmetic, and the trial that picks one for this CPU or vouches for a card."""
 
 import json
 import os
@@ -22,6 +22,7 @@ from sightword.vision.encoders import quantization, runtime, siglip
 from sightword.vision.encoders.preprocessing import squash
 
 if TYPE_CHECKING:
+    from sightword.vision.encoders.cuda import Card
     from sightword.vision.encoders.dinov2 import PatchEncoder
 
 RECIPE = 1  # raise this with any change to the graphs, so that cached ones are built again
@@ -42,6 +43,7 @@ ARITHMETICS = {  # the likeliest to win comes first
     "bf16": Arithmetic("bf16", None, "bf16"),
     "fp32": Arithmetic("fp32", None, "f32"),
 }
+ON_CARD = "fp16 on CUDA"
 
 
 @dataclass(frozen=True)
@@ -71,12 +73,18 @@ class Graphs:
     PRECISIONS: tuple[str, ...] = ("int8", "bf16", "fp32")
 
     def __init__(
-        self, build: Callable[..., runtime.Graph], recipe: tuple[object, ...], cache: Cache, cores: int
+        self,
+        build: Callable[..., runtime.Graph],
+        recipe: tuple[object, ...],
+        cache: Cache,
+        cores: int,
+        card: "Card | None",
     ) -> None:
         self._build = build
         self._recipe = (RECIPE, *recipe)
         self._cache = cache
         self._cores = cores
+        self._card = card
 
     def _inputs(self, picture: Image.Image) -> Sequence[Any]:
         raise NotImplementedError
@@ -85,9 +93,29 @@ class Graphs:
         """Gives unit vectors, shaped (any, d)."""
         raise NotImplementedError
 
-    def _graph(self, arithmetic: str) -> tuple[runtime.Graph, str]:
+    def _session(self, arithmetic: str, streams: int, shape: list[int] | None = None) -> runtime.Compiled:
+        if self._card and arithmetic == ON_CARD:
+            return self._card.session(self._translated())
         _, bits, floats = ARITHMETICS[arithmetic]
-        return self._quantized(bits) if bits else self._build(), floats
+        graph = self._quantized(bits) if bits else self._build()
+        if shape:
+            graph.reshape(shape)
+        return runtime.Session(graph, floats=floats, threads=self._cores, streams=streams)
+
+    def _translated(self) -> str:
+        """The path of the graph in ONNX, in fp16."""
+        import onnx
+
+        from sightword.vision.encoders import translation
+
+        def read(path: Path) -> str:
+            onnx.checker.check_model(path)
+            return str(path)
+
+        def write(scratch: Path) -> None:
+            scratch.write_bytes(translation.translate(self._build()).SerializeToString())
+
+        return self._cache.load(f"{keyed('fp16', *self._recipe, translation.OPSET)}.onnx", read, write)
 
     def statistics(self) -> dict[str, Floats]:
         def compute() -> dict[str, Floats]:
@@ -108,22 +136,43 @@ class Graphs:
         return self._cache.load(f"{name}.xml", lambda layout: runtime.core().read_model(layout, weights), write)
 
     def choose(self, precision: str) -> Trial:
-        """The best arithmetic of that precision on this CPU, measured once and remembered."""
+        """The best arithmetic of that precision on this CPU, measured once and remembered. A card has only one."""
+        if self._card:
+            return self._vouch_for(self._card)
         precision = precision if precision in self.PRECISIONS else "auto"
         if precision == "fp32":
             return Trial("fp32", 1, 1, 1)
         instructions = os.environ.get("ONEDNN_MAX_CPU_ISA")
-        name = keyed("trials", *self._recipe, precision, runtime.ov.__version__, runtime.processor(), instructions)
-        trials = self._cache.load(
-            f"{name}.json",
-            lambda path: [Trial(**trial) for trial in json.loads(path.read_bytes())],
-            lambda path: path.write_text(json.dumps([asdict(trial) for trial in self._try(precision)])),
-        )
-        if best := winner(trials):
+        has_bf16 = "BF16" in runtime.processor()[1]
+        candidates = [
+            name
+            for name, arithmetic in ARITHMETICS.items()
+            if arithmetic.precision in (self.PRECISIONS if precision == "auto" else [precision])
+            and (has_bf16 or arithmetic.floats != "bf16")
+        ]
+        if best := winner(
+            self._trials(candidates, precision, runtime.ov.__version__, runtime.processor(), instructions)
+        ):
             return best
         raise Unavailable(f"This CPU does not compute {precision} exactly enough. Unset SIGHTWORD_PRECISION.")
 
-    def _try(self, precision: str) -> list[Trial]:
+    def _vouch_for(self, card: "Card") -> Trial:
+        (trial,) = self._trials([ON_CARD], card)
+        if not trial.is_exact:
+            raise Unavailable(
+                f"In fp16 on {card.name}, the encoder's cosine to fp32 falls to {trial.least_cosine:.4f}, "
+                "which would spoil the collection. Unset SIGHTWORD_DEVICE to use the CPU."
+            )
+        return trial
+
+    def _trials(self, candidates: list[str], *conditions: object) -> list[Trial]:
+        return self._cache.load(
+            f"{keyed('trials', *self._recipe, *conditions)}.json",
+            lambda path: [Trial(**trial) for trial in json.loads(path.read_bytes())],
+            lambda path: path.write_text(json.dumps([asdict(trial) for trial in self._try(candidates)])),
+        )
+
+    def _try(self, candidates: list[str]) -> list[Trial]:
         pictures = varied_samples(8, seed=1)
 
         def run(arithmetic: str) -> tuple[Floats, float]:
@@ -136,13 +185,8 @@ class Graphs:
             return np.stack(vectors), min(seconds)
 
         reference, reference_seconds = run("fp32")
-        has_bf16 = "BF16" in runtime.processor()[1]
         trials = []
-        for name, arithmetic in ARITHMETICS.items():
-            if arithmetic.precision not in (self.PRECISIONS if precision == "auto" else [precision]) or (
-                arithmetic.floats == "bf16" and not has_bf16
-            ):
-                continue
+        for name in candidates:
             try:
                 vectors, seconds = (reference, reference_seconds) if name == "fp32" else run(name)
             except RuntimeError:  # the runtime has no kernel for it on this CPU
@@ -155,14 +199,14 @@ class Graphs:
 
 
 class ImageGraphs(Graphs):
-    def __init__(self, checkpoint: Checkpoint, size: int, cache: Cache, cores: int) -> None:
+    def __init__(self, checkpoint: Checkpoint, size: int, cache: Cache, cores: int, card: "Card | None" = None) -> None:
         tower = siglip.Tower(checkpoint.tensors, "vision_model", checkpoint.config.get("vision_config", {}))
-        super().__init__(partial(siglip.image_graph, tower, size), (checkpoint.fingerprint, size), cache, cores)
+        super().__init__(partial(siglip.image_graph, tower, size), (checkpoint.fingerprint, size), cache, cores, card)
         self._size = size
 
     def encoder(self, arithmetic: str, *, batch: int = 1, streams: int = 1) -> siglip.ImageEncoder:
-        graph, floats = self._graph(arithmetic)
-        return siglip.ImageEncoder(graph, floats=floats, batch=batch, threads=self._cores, streams=streams)
+        session = self._session(arithmetic, streams, [batch, self._size, self._size, 3])
+        return siglip.ImageEncoder(session, self._size, batch)
 
     def _inputs(self, picture: Image.Image) -> Sequence[Any]:
         return [squash(picture, self._size)[None]]
@@ -175,18 +219,17 @@ class ImageGraphs(Graphs):
 class PatchGraphs(Graphs):
     PRECISIONS = ("bf16", "fp32")  # the network is too narrow for int8 to be faster, and it is not exact enough
 
-    def __init__(self, checkpoint: Checkpoint, cache: Cache, cores: int) -> None:
+    def __init__(self, checkpoint: Checkpoint, cache: Cache, cores: int, card: "Card | None" = None) -> None:
         from sightword.vision.encoders import dinov2  # it imports OpenCV
 
         build = partial(dinov2.patch_graph, checkpoint.tensors, checkpoint.config)
-        super().__init__(build, (checkpoint.fingerprint, dinov2.PATCHES), cache, cores)
+        super().__init__(build, (checkpoint.fingerprint, dinov2.PATCHES), cache, cores, card)
         self._patcher = dinov2.Patcher(checkpoint.tensors)
 
     def encoder(self, arithmetic: str, *, streams: int = 1) -> "PatchEncoder":
         from sightword.vision.encoders.dinov2 import PatchEncoder
 
-        graph, floats = self._graph(arithmetic)
-        return PatchEncoder(graph, self._patcher, floats=floats, threads=self._cores, streams=streams)
+        return PatchEncoder(self._session(arithmetic, streams), self._patcher)
 
     def _inputs(self, picture: Image.Image) -> Sequence[Any]:
         return self._patcher(np.asarray(picture))

@@ -1,1 +1,1 @@
-"""Transformers, built as OpenVINO graphs from a checkpoint's arrays."""
+"""Transformers, built as OpenVINO graphs from a checkpoint's arrays, and translated to ONNX for a GPU."""

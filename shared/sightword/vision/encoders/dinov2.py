@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from sightword.vision.arrays import Floats, Pixels
-from sightword.vision.encoders.runtime import Graph, Session, floats, integers, ops, ov
+from sightword.vision.encoders.runtime import Compiled, Graph, floats, integers, ops, ov
 from sightword.vision.encoders.transformer import Affine, Attention, Mlp, Projector, exact, layer_norm, linear
 
 # A picture is resized to the nearest of these. They have the same number of patches, so one static graph serves all.
@@ -74,9 +74,9 @@ class Patcher:
 
 
 class PatchEncoder:
-    def __init__(self, graph: Graph, patcher: Patcher, *, floats: str, threads: int, streams: int) -> None:
+    def __init__(self, session: Compiled, patcher: Patcher) -> None:
         self._patcher = patcher
-        self._session = Session(graph, floats=floats, threads=threads, streams=streams)
+        self._session = session
 
     def __call__(self, pixels: Pixels) -> Floats:
         """Shaped (rows, columns, d)."""

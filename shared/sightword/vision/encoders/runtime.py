@@ -1,9 +1,10 @@
 """OpenVINO, imported so that it cannot report home, and the running of its graphs."""
 
 import functools
+import json
 import queue
 import sys
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,7 +24,7 @@ if _blocked:
 # The first use of `Tensor.data` releases the GIL inside a C++ static initialiser: two threads there deadlock.
 _ = ov.Tensor(ov.Type.f32, [1]).data
 
-__all__ = ["Graph", "Node", "Session", "core", "floats", "integers", "ops", "ov", "processor"]
+__all__ = ["Compiled", "Graph", "Node", "Session", "core", "floats", "fused", "integers", "ops", "ov", "processor"]
 
 Node = Any
 Graph = Any
@@ -49,6 +50,31 @@ def floats(values: ArrayLike) -> Node:
 
 def integers(*values: int) -> Node:
     return ops.constant(np.array(values, dtype=np.int64))
+
+
+class Fusion(NamedTuple):
+    operation: str
+    inputs: list[str]  # the nodes' names
+    attributes: dict[str, Any]
+
+
+def fused(node: Node, operation: str, *inputs: Node, **attributes: float) -> Node:
+    """Note that the steps from `inputs` to `node` are one ONNX operation. OpenVINO takes no notice.
+
+    On a GPU that is one kernel, which is safe in fp16. Step by step, squares and exponentials would overflow.
+    """
+    names = [(each.get_node() if isinstance(each, ov.Output) else each).name for each in inputs]
+    node.rt_info["fusion"] = json.dumps(Fusion(operation, names, attributes))
+    return node
+
+
+def fusion_of(node: Node) -> Fusion | None:
+    return Fusion(*json.loads(node.rt_info["fusion"].astype(str))) if "fusion" in node.rt_info else None
+
+
+class Compiled(Protocol):
+    def __call__(self, *inputs: NDArray[Any]) -> list[Floats]:
+        """Run a graph, on whatever device. Any thread may call it."""
 
 
 class Session:

@@ -9,7 +9,7 @@ from PIL import Image
 from sentencepiece import SentencePieceProcessor
 
 from sightword.vision.arrays import Floats, Pixels, unit
-from sightword.vision.encoders.runtime import Graph, Node, Session, floats, integers, ops, ov
+from sightword.vision.encoders.runtime import Compiled, Graph, Node, Session, floats, integers, ops, ov
 from sightword.vision.encoders.transformer import Affine, Attention, Mlp, Projector, exact, layer_norm, linear
 
 
@@ -95,11 +95,10 @@ def _pool(tower: Tower, x: Node) -> Node:
 class ImageEncoder:
     """Runs an image graph at one fixed batch size, which compiles to faster kernels than a free one."""
 
-    def __init__(self, graph: Graph, *, floats: str, batch: int, threads: int, streams: int) -> None:
-        self.size: int = graph.input().partial_shape[1].get_length()
+    def __init__(self, session: Compiled, size: int, batch: int) -> None:
+        self.size = size
         self.batch = batch
-        graph.reshape([batch, self.size, self.size, 3])
-        self._session = Session(graph, floats=floats, threads=threads, streams=streams)
+        self._session = session
 
     def __call__(self, squares: Sequence[Pixels]) -> Floats:
         """Unit vectors for one or more results of `squash`. None depends on its neighbours."""

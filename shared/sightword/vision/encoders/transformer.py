@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from sightword.vision.arrays import Floats
-from sightword.vision.encoders.runtime import Node, floats, integers, ops
+from sightword.vision.encoders.runtime import Node, floats, fused, integers, ops
 
 
 class Affine(NamedTuple):
@@ -36,14 +36,16 @@ def exact(site: str, x: Node, *layers: Affine) -> list[Node]:
 
 def layer_norm(x: Node, norm: Affine, epsilon: float) -> Node:
     standardised = ops.mvn(x, integers(-1), True, epsilon, "inside_sqrt")
-    return ops.add(ops.multiply(standardised, floats(norm.weight)), floats(norm.bias))
+    gain, shift = floats(norm.weight), floats(norm.bias)
+    normed = ops.add(ops.multiply(standardised, gain), shift)
+    return fused(normed, "LayerNormalization", x, gain, shift, epsilon=epsilon)
 
 
 def gelu(x: Node) -> Node:
     """The tanh form, as x / (1 + exp(−2√(2/π) (x + 0.044715 x³))), which is quicker than the runtime's own."""
     slope = -2 * math.sqrt(2 / math.pi)
     exponent = ops.multiply(x, ops.add(ops.multiply(ops.multiply(x, x), floats(0.044715 * slope)), floats(slope)))
-    return ops.divide(x, ops.add(ops.exp(exponent), floats(1)))
+    return fused(ops.divide(x, ops.add(ops.exp(exponent), floats(1))), "FastGelu", x)
 
 
 @dataclass(frozen=True)
@@ -75,13 +77,11 @@ class Attention:
         by_head = integers(0, 0, self.heads, width // self.heads)
         swap = integers(0, 2, 1, 3)
         normed = layer_norm(x, self.norm, self.epsilon)
-        query, key, value = (
-            ops.transpose(ops.reshape(part, by_head, True), swap)
-            for part in project(f"{name}.qkv", normed, self.query, self.key, self.value)
-        )
+        parts = project(f"{name}.qkv", normed, self.query, self.key, self.value)
+        query, key, value = (ops.transpose(ops.reshape(part, by_head, True), swap) for part in parts)
         # Spelled out, this fuses into one kernel; the runtime's attention operation adds a transpose.
         scores = ops.multiply(ops.matmul(query, key, False, True), floats((width // self.heads) ** -0.5))
         attended = ops.matmul(ops.softmax(scores, 3), value, False, False)
         joined = ops.reshape(ops.transpose(attended, swap), integers(0, 0, width), True)
-        (change,) = project(f"{name}.mix", joined, self.mix)
+        (change,) = project(f"{name}.mix", fused(joined, "MultiHeadAttention", *parts, num_heads=self.heads), self.mix)
         return ops.add(x, change)
