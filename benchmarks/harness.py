@@ -7,10 +7,13 @@ import random
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import psutil
@@ -28,8 +31,17 @@ _SETTINGS = Settings()
 def parser(description: str | None) -> argparse.ArgumentParser:
     arguments = argparse.ArgumentParser(description=description)
     arguments.add_argument("data", type=Path, help="the folder of data sets that docs/figures.md describes")
+    arguments.add_argument("--keep", type=Path, help="a folder for libraries that a later run can use again")
     print(f"{processor()[0]}, {usable_cores()} cores", flush=True)
     return arguments
+
+
+@contextmanager
+def workspace(keep: Path | None) -> Iterator[Path]:
+    """`keep`, so that a later run finds its libraries made, or else a temporary folder."""
+    with tempfile.TemporaryDirectory() as scratch:
+        (folder := keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
+        yield folder.resolve()
 
 
 def corel(data: Path, split: str) -> dict[Path, list[str]]:
@@ -48,6 +60,20 @@ def mixed_photos(data: Path, each: int) -> list[Path]:
     """A seeded draw from every labelled set."""
     patterns = ("corel5k/train/*", "msrc21/*/images/*", "caltech101/*/*/*", "coil20/*/*/*", "ukbench/*.jpg")
     return [path for pattern in patterns for path in random.Random(0).sample(sorted(data.glob(pattern)), each)]
+
+
+def all_photos(data: Path) -> list[Path]:
+    patterns = ("corel5k/t*/*", "msrc21/*/images/*", "caltech101/*/*/*", "coil20/*/*/*", "ukbench/*.jpg")
+    return [path.resolve() for pattern in patterns for path in sorted(data.glob(pattern))]
+
+
+def milliseconds(call: Callable[[Any], object], inputs: Iterable[Any]) -> np.ndarray:
+    times = []
+    for each in inputs:
+        start = time.perf_counter()
+        call(each)
+        times.append(1000 * (time.perf_counter() - start))
+    return np.array(times)
 
 
 def copies(photos: Iterable[Path], count: int, folder: Path) -> Path:

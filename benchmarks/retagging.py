@@ -7,12 +7,10 @@ from benchmarks import harness, synthetic
 
 
 def main() -> None:
-    arguments = harness.parser(__doc__)
-    arguments.add_argument("--real", type=Path, help="a library to keep the real embeddings in, between runs")
-    options = arguments.parse_args()
+    options = harness.parser(__doc__).parse_args()
     labelled = harness.corel(options.data, "train")
     with tempfile.TemporaryDirectory() as scratch:
-        spread = synthetic.Spread(synthetic.embeddings(options.real or Path(scratch, "real"), list(labelled)))
+        spread = synthetic.Spread(synthetic.embeddings(Path(options.keep or scratch, "real"), list(labelled)))
         for count in (4500, 100_000):
             synthetic.fill(home := Path(scratch, str(count)), spread, count, list(labelled.values()))
             harness.sightword(home, "models", "deactivate", "default")

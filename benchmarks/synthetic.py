@@ -2,6 +2,7 @@
 
 import hashlib
 from contextlib import closing
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,24 @@ class Spread:
         return sources, unit(self.real[sources] + self._random.random((count, 1), np.float32) / 2 * towards + noise)
 
 
+class AsTheyAre(Spread):
+    """The real ones, in turn."""
+
+    def __init__(self, real: Floats) -> None:
+        self.real, self._drawn = real, 0
+
+    def draw(self, count: int) -> tuple[Integers, Floats]:
+        self._drawn += count
+        return (sources := np.arange(self._drawn - count, self._drawn)), self.real[sources]
+
+
+def _facts(key: int) -> dict[str, object]:
+    """Each of the 10,000 days from the start of 1999 has as many images."""
+    taken = datetime(1999, 1, 1) + timedelta(days=key * 7919 % 10_000)
+    signature = hashlib.shake_128(name := str(key).encode()).digest(768)
+    return {"key": key, "id": hashlib.sha256(name).hexdigest(), "taken": taken.isoformat(), "signature": signature}
+
+
 def fill(home: Path, spread: Spread, count: int, words: list[list[str]] | None = None) -> None:
     """Images with no files. With `words`, each has those of its source as a person's tags."""
     with closing(Library(Settings(home=home))) as library:
@@ -52,8 +71,7 @@ def fill(home: Path, spread: Spread, count: int, words: list[list[str]] | None =
         for some in blocks(count, 5000):
             keys = range(10**9, 10**9 + count)[some]  # beyond any that an ingest will give
             sources, vectors = spread.draw(len(keys))
-            blank = {"collection": collection, "width": 192, "height": 128, "signature": bytes(768)}
-            rows = [blank | {"key": key, "id": hashlib.sha256(str(key).encode()).hexdigest()} for key in keys]
+            rows = [{"collection": collection, "width": 192, "height": 128, **_facts(key)} for key in keys]
             named = {"collection": collection, "kind": "upload", "state": "present"}
             paths = {key: f"/photos/{key // 1000 % 1000:03}/{key}.jpg" for key in keys}
             with library.catalog.write() as db:
