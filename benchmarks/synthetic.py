@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import harness
-from sightword import samples
-from sightword.catalog import collections, images, names, tags
+from sightword import naming, samples
+from sightword.catalog import collections, features, images, models, names, shards, tags
+from sightword.images.folders import Stamp
 from sightword.library import Library
 from sightword.settings import Settings
 from sightword.vision.arrays import Floats, Integers, blocks, unit
@@ -67,19 +68,51 @@ def _facts(key: int) -> dict[str, object]:
 def fill(home: Path, spread: Spread, count: int, words: list[list[str]] | None = None) -> None:
     """Images with no files. With `words`, each has those of its source as a person's tags."""
     with closing(Library(Settings(home=home))) as library:
-        collection = library.ensure_collection("default").key
-        for some in blocks(count, 5000):
-            keys = range(10**9, 10**9 + count)[some]  # beyond any that an ingest will give
-            sources, vectors = spread.draw(len(keys))
-            rows = [{"collection": collection, "width": 192, "height": 128, **_facts(key)} for key in keys]
-            named = {"collection": collection, "kind": "upload", "state": "present"}
-            paths = {key: f"/photos/{key // 1000 % 1000:03}/{key}.jpg" for key in keys}
-            with library.catalog.write() as db:
-                images.add(db, collections.next_seq(db, collection), rows, list(vectors))
-                names.add(
-                    db, [named | {"name": path, "path": path, "image": key, "item": key} for key, path in paths.items()]
+        add_rows(library, spread, count, words)
+
+
+def add_rows(
+    library: Library, spread: Spread, count: int, words: list[list[str]] | None, folder: Path | None = None
+) -> range:
+    """In `folder`, each gets a stand-in file, which an ingest takes for unchanged. Returns their keys."""
+    collection, every = library.ensure_collection("default").key, range(10**9, 10**9 + count)  # beyond an ingest's
+    host = naming.this_host() if library.settings.broker_url else None
+    for keys in (every[some] for some in blocks(count, 5000)):
+        sources, vectors = spread.draw(len(keys))
+        rows = [{"collection": collection, "width": 192, "height": 128, **_facts(key)} for key in keys]
+        named = []
+        for key in keys:
+            path = Path(folder or "/photos", f"{key // 1000 % 1000:03}", f"{key}.jpg")
+            name = {"name": naming.for_path(host, str(path)), "path": str(path), "image": key, "item": key}
+            name |= {"collection": collection, "kind": "file" if folder and not host else "upload", "state": "present"}
+            named.append(name | (_stand_in(path, key)._asdict() if folder else {}))
+        with library.catalog.write() as db:
+            images.add(db, collections.next_seq(db, collection), rows, list(vectors))
+            names.add(db, named)
+            if words:
+                tags.judge(
+                    db, collection, {k: dict.fromkeys(words[s], True) for k, s in zip(keys, sources, strict=True)}
                 )
-                if words:
-                    tags.judge(
-                        db, collection, {k: dict.fromkeys(words[s], True) for k, s in zip(keys, sources, strict=True)}
-                    )
+    return every
+
+
+def _stand_in(path: Path, key: int) -> Stamp:
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(str(key))
+    return Stamp.of(path.stat())
+
+
+def lend_keypoints(library: Library, keys: range) -> None:
+    """Give each row the keypoints and the visual words of one of the real images."""
+    collection = library.ensure_collection("default").key
+    with library.catalog.read() as db:
+        (model,) = models.active(db, collection, "vocabulary")
+        words = shards.words(db, model.key, (key for key in images.every(db, collection) if key not in keys))
+        real = list(features.get(db, model.maker, words).values())
+    for some in (keys[block] for block in blocks(len(keys), 5000)):
+        with library.catalog.write() as db:
+            features.add(db, [real[key % len(real)]._asdict() | {"image": key} for key in some])
+            models.record(db, collection, model.key, dict.fromkeys(some, ()))
+            lent = {key: words[real[key % len(real)].image] for key in some}
+            shards.add_words(db, model.key, collections.next_seq(db, collection), lent)

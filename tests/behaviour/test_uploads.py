@@ -1,5 +1,7 @@
 """Uploads, refs, archives and the change feed."""
 
+from collections import Counter
+
 import pytest
 
 from sightword.errors import Invalid, NotFound
@@ -103,7 +105,7 @@ def test_a_bad_archive_fails_alone_with_its_reason(client, name, data, reason):
     assert reason in job.failures[0].reason
 
 
-def test_the_change_feed_keeps_a_mirror_equal_to_the_collection(client):
+def test_the_change_feed_keeps_a_mirror_and_the_facets_equal_to_the_collection(client):
     mirror, cursor = {}, None
 
     def catch_up():
@@ -117,6 +119,8 @@ def test_the_change_feed_keeps_a_mirror_equal_to_the_collection(client):
         assert {id: record for id, record in mirror.items() if record} == {
             r.id: r.model_dump() for r in client.export()
         }
+        counts = Counter(tag.name for record in client.export() for tag in record.tags)
+        assert {facet.name: facet.images for facet in client.facets(limit=1000).tags} == counts
 
     for step in (
         lambda: client.upload([("a.jpg", photo) for photo in PHOTOS[:7]], list("abcdefg")),
@@ -124,6 +128,8 @@ def test_the_change_feed_keeps_a_mirror_equal_to_the_collection(client):
         lambda: client.upload([("a.jpg", PHOTOS[2]), ("a.jpg", PHOTOS[8])], ["h", "d"]),
         lambda: client.delete("c", IDS[0]),
         lambda: (client.delete("b"), client.upload([("back.jpg", PHOTOS[1])])),
+        lambda: (client.delete("e"), client.deactivate("default"), client.tag("f", add=["NEW"])),
+        lambda: (client.tag("g", add=["old"]), client.activate("default"), client.delete("f")),
     ):
         step()
         catch_up()

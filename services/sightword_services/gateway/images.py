@@ -52,7 +52,7 @@ def list_images(backend: Served, name: Readable, request: Annotated[PageRequest,
 @router.get("/facets", response_model=Facets)
 def facets(backend: Served, name: Readable, request: Annotated[FacetRequest, Query()]) -> Response:
     """The commonest tags of the images that pass the filters."""
-    return answer(viewing.facets(backend.library, name, request))
+    return answer(backend.searcher.counter.facets(name, request))
 
 
 @router.get("/images/{id}", response_model=Image)

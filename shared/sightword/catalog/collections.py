@@ -77,6 +77,11 @@ def next_seq(db: Connection, key: int) -> int:
     return int(seq)
 
 
+def announce(db: Connection, key: int) -> None:
+    """Every image's record may have changed."""
+    db.execute(collections.update().where(collections.c.key == key).values(announced_seq=next_seq(db, key)))
+
+
 def lock(db: Connection, key: int) -> None:
     """Hold off the collection's other commits, without being one."""
     db.execute(sql.select(collections.c.key).where(collections.c.key == key).with_for_update(key_share=True))

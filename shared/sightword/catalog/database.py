@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import sqlalchemy as sql
 from filelock import FileLock, Timeout
 from sqlalchemy import Connection
@@ -14,6 +15,7 @@ from sqlalchemy.ext.compiler import compiles
 from sightword.catalog.tables import metadata
 from sightword.errors import Conflict, Invalid, Outage, Unavailable
 from sightword.machine import network_file_system
+from sightword.vision.arrays import Integers
 
 SCHEMA_VERSION = "0001"
 _SETUP_LOCK, _UPKEEP_LOCK = 0x5167_6874, 0x5167_6875  # PostgreSQL's advisory locks are named by number
@@ -57,6 +59,21 @@ def one_of(db: Connection, column: sql.ColumnElement[Any], keys: Iterable[int]) 
     if db.dialect.name == "sqlite":
         return column.in_(sql.select(sql.func.json_each(f"[{listed}]").table_valued("value")))
     return column == sql.any_(sql.cast(sql.literal(f"{{{listed}}}"), sql.ARRAY(sql.BigInteger)))
+
+
+def joined(column: sql.ColumnElement[Any]) -> sql.ColumnElement[str]:
+    """Many keys as one text, which is several times quicker to fetch than a row for each."""
+    return sql.func.aggregate_strings(sql.cast(column, sql.Text), ",")
+
+
+def split(listed: str | None) -> Integers:
+    return np.fromstring(listed or "", np.int64, sep=",")
+
+
+def keys_of(db: Connection, query: sql.Select[*tuple[Any, ...]]) -> list[int]:
+    """The query's first column, in no order."""
+    found: list[int] = split(db.scalar(sql.select(joined(query.subquery().c[0])))).tolist()
+    return found
 
 
 def insert_new(db: Connection, table: sql.Table) -> sql.Insert:

@@ -1,14 +1,13 @@
-"""Which images pass a query's filters, and what those images are tagged with."""
+"""Which images pass a query's filters."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sql
 from sqlalchemy import ColumnElement, Connection
 
 from sightword.catalog import tags
-from sightword.catalog.database import one_of
+from sightword.catalog.database import keys_of, one_of
 from sightword.catalog.images import LIVE
 from sightword.catalog.tables import images, models, names, predictions
 from sightword.naming import is_bucket
@@ -62,7 +61,7 @@ class _Narrowing:
             query = sql.select(names.c.image).where(
                 own, names.c.state != "deleted", names.c.image.is_not(None), *inside
             )
-            yield dict.fromkeys(db.scalars(query).all(), 1.0)
+            yield dict.fromkeys(keys_of(db, query), 1.0)
         if filters.taken_from or filters.taken_to:
             # Dates are ISO text, so a year or a month as the end takes in all of it.
             end = (filters.taken_to or "9999") + "9999-12-31T23:59:59"[len(filters.taken_to or "9999") :]
@@ -74,24 +73,12 @@ class _Narrowing:
 
     def images(self, *conditions: ColumnElement[bool]) -> Scored:
         own = self._own(images.c.key, images.c.collection == self._collection)
-        return dict.fromkeys(self._db.scalars(sql.select(images.c.key).where(own, LIVE, *conditions)).all(), 1.0)
+        return dict.fromkeys(keys_of(self._db, sql.select(images.c.key).where(own, LIVE, *conditions)), 1.0)
 
     def _predicted(self, kind: str, *conditions: ColumnElement[bool]) -> Scored:
         query = sql.select(predictions.c.image, predictions.c.score).join(models).order_by(predictions.c.score)
         query = query.where(models.c.collection == self._collection, models.c.state == "active", models.c.kind == kind)
         return dict(self._db.execute(query.where(self._own(predictions.c.image, sql.true()), *conditions)).all())
-
-
-def facets(db: Connection, collection: int, chosen: Scored | None, limit: int) -> list[tuple[str, int]]:
-    """The commonest tags of the chosen images, or of all, with the number of images that have each."""
-    counts: Counter[str] = Counter()
-    spellings: dict[str, str] = {}
-    for word, spelling, count in tags.counts(db, collection, None if chosen is None else list(chosen)):
-        counts[word] += count
-        spellings.setdefault(word, spelling)
-    return [
-        (spellings[word], count) for word, count in sorted(counts.items(), key=lambda each: (-each[1], each[0]))[:limit]
-    ]
 
 
 def page(db: Connection, collection: int, filters: Filters, before: int | None, limit: int) -> list[int]:

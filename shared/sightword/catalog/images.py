@@ -9,7 +9,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from sightword.catalog import collections, keywords, litter
-from sightword.catalog.database import Row, chunks, one_of
+from sightword.catalog.database import Row, chunks, keys_of, one_of
 from sightword.catalog.tables import (
     RESULTS,
     Key,
@@ -25,6 +25,7 @@ from sightword.naming import thumbnail_key
 from sightword.vision.arrays import Floats, Integers
 
 LIVE = images.c.state == "live"
+_RETIRED = images.c.state != sql.literal_column("'live'")  # with a parameter, the partial index is passed over
 
 
 def get(db: Connection, keys: Iterable[int]) -> dict[int, Row]:
@@ -59,11 +60,33 @@ def starting_with(db: Connection, collection: int, id: str) -> list[int]:
     return list(db.scalars(sql.select(images.c.key).where(images.c.collection == collection, starts, LIVE).limit(2)))
 
 
-def changed_after(db: Connection, collection: int, seq: int, key: int, limit: int) -> list[Row]:
-    """Images, live or not, in the order of their latest commits."""
+def changed_after(db: Connection, collection: Row, seq: int, key: int, limit: int) -> list[Row]:
+    """The `key`, `id`, `state` and `seq` of images, live or not, in the order of their latest commits.
+
+    An announcement counts as a commit of every image that was live then, without a write to each.
+    """
+    announced, own = collection.announced_seq, sql.select(*images.c["key", "id", "state"])
+    own = own.where(images.c.collection == collection.key)
     later = sql.tuple_(images.c.seq, images.c.key) > sql.tuple_(sql.literal(seq, Key), sql.literal(key, Key))
-    query = images.select().where(images.c.collection == collection, later)
-    return list(db.execute(query.order_by(images.c.seq, images.c.key).limit(limit)))
+    in_order = own.add_columns(images.c.seq).order_by(images.c.seq, images.c.key)
+    queries = [in_order.where(later)]
+    if seq <= announced > 0:
+        # `+ 0` keeps the database to the keys' index.
+        untouched = own.where(LIVE, images.c.seq + 0 < announced, images.c.key > (key if seq == announced else 0))
+        queries = [
+            in_order.where(_RETIRED, later, images.c.seq < announced),
+            untouched.add_columns(sql.literal(announced, Key).label("seq")).order_by(images.c.key),
+            in_order.where(images.c.seq > announced),
+        ]
+    found: list[Row] = []
+    for query in queries:
+        found += db.execute(query.limit(limit - len(found)))
+    return found
+
+
+def keys_after(db: Connection, collection: int, seq: int) -> list[int]:
+    """Of the images, live or not, that a later commit has written to."""
+    return keys_of(db, sql.select(images.c.key).where(images.c.collection == collection, images.c.seq > seq))
 
 
 def count(db: Connection, collection: int) -> int:
@@ -123,11 +146,8 @@ def vectors(db: Connection, keys: Iterable[int]) -> Iterator[tuple[Integers, Flo
 
 
 def every(db: Connection, collection: int) -> list[int]:
-    return sorted(db.scalars(sql.select(images.c.key).where(images.c.collection == collection, LIVE)).all())
+    return sorted(keys_of(db, sql.select(images.c.key).where(images.c.collection == collection, LIVE)))
 
 
 def retired_after(db: Connection, collection: int, seq: int) -> list[int]:
-    retired = images.c.state != sql.literal_column("'live'")  # with a parameter, the partial index is passed over
-    return list(
-        db.scalars(sql.select(images.c.key).where(images.c.collection == collection, images.c.seq > seq, retired))
-    )
+    return keys_of(db, sql.select(images.c.key).where(images.c.collection == collection, images.c.seq > seq, _RETIRED))

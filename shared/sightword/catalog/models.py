@@ -9,7 +9,7 @@ import sqlalchemy as sql
 from sqlalchemy import ColumnElement, Connection
 
 from sightword.catalog import collections, litter, shards, tags
-from sightword.catalog.database import Row, chunks, insert_many
+from sightword.catalog.database import Row, chunks, insert_many, keys_of
 from sightword.catalog.tables import RESULTS, features, images, models, names, predictions, results
 from sightword.catalog.tables import collections as collections_table
 from sightword.errors import NotFound
@@ -64,12 +64,6 @@ def _kin(model: Row) -> ColumnElement[bool]:
     return sql.and_(models.c.collection == model.collection, models.c.name == model.name)
 
 
-def _announce(db: Connection, collection: int) -> None:
-    """Every image's record may have changed."""
-    live = (images.c.collection == collection, images.c.state == "live")
-    db.execute(images.update().where(*live).values(seq=collections.next_seq(db, collection)))
-
-
 def begin_activation(db: Connection, model: Row, job: int) -> None:
     """From now on, new images get its results too. It takes the place of any other version that is pending."""
     collections.lock(db, model.collection)
@@ -87,7 +81,7 @@ def take_over(db: Connection, model: Row) -> None:
     _forget(db, db.scalars(sql.select(models.c.key).where(_kin(model), models.c.state == "stored")).all())
     _set(db, _kin(model) & (models.c.state == "active"), "stored")
     _set(db, models.c.key == model.key, "active")
-    _announce(db, model.collection)
+    collections.announce(db, model.collection)
 
 
 def withdraw(db: Connection, chosen: list[Row], state: str) -> None:
@@ -97,7 +91,7 @@ def withdraw(db: Connection, chosen: list[Row], state: str) -> None:
         _forget(db, [model.key for model in chosen])
         litter.add(db, (model.object for model in chosen))
     if any(model.state == "active" for model in chosen):
-        _announce(db, chosen[0].collection)
+        collections.announce(db, chosen[0].collection)
 
 
 def _forget(db: Connection, keys: Iterable[int]) -> None:
@@ -130,10 +124,20 @@ def outstanding(db: Connection, collection: int, among: list[int] | None, states
     return [row for some in chunks(among) for row in db.execute(query.where(images.c.key.in_(some)))]
 
 
-def backlog(db: Connection, model: Row) -> dict[int, bool]:
-    """The images that lack its result, each with whether it has the features."""
+def backlog(db: Connection, model: Row) -> set[int]:
+    """The images that lack its result."""
     query = _lacking(model.collection, models.c.key == model.key).where(images.c.collection == model.collection)
-    return {row.image: bool(row.has_features) for row in db.execute(query)}
+    return set(keys_of(db, query.with_only_columns(images.c.key)))
+
+
+def count_backlog(db: Connection, model: Row) -> tuple[int, int]:
+    """How many images lack its result, and how many of those have the features."""
+    query = _lacking(model.collection, models.c.key == model.key).where(images.c.collection == model.collection)
+    if model.maker == collections.get(db, model.collection).maker:
+        return (count := db.execute(query.with_only_columns(sql.func.count())).scalar_one()), count
+    counts = query.with_only_columns(sql.func.count(), sql.func.count().filter(_has_features()))
+    lacking, described = db.execute(counts).one()
+    return lacking, described
 
 
 def record(db: Connection, collection: int, model: int, found: Labels) -> None:

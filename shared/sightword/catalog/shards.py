@@ -12,7 +12,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from sightword.catalog import collections, litter
-from sightword.catalog.database import chunks, insert_many
+from sightword.catalog.database import chunks, insert_many, keys_of
 from sightword.catalog.tables import images, shards, visual_words
 from sightword.vision.arrays import Integers
 
@@ -62,7 +62,7 @@ def _members(collection: int, model: int, after: int, upto: int) -> sql.Select[*
 
 
 def members(db: Connection, collection: int, model: int, after: int, upto: int) -> list[int]:
-    return sorted(db.scalars(_members(collection, model, after, upto)))
+    return sorted(keys_of(db, _members(collection, model, after, upto)))
 
 
 def count(db: Connection, collection: int, model: int, after: int, upto: int, most: int | None = None) -> int:

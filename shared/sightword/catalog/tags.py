@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
+import numpy as np
 import sqlalchemy as sql
 from sqlalchemy import ColumnElement, Connection, FromClause
 
-from sightword.catalog.database import Row, chunks, insert_new, one_of
+from sightword.catalog.database import Row, chunks, insert_new, joined, one_of, split
 from sightword.catalog.tables import branches, exported, images, keywords, models, predictions, verdicts
 from sightword.schemas import Tag
+from sightword.vision.arrays import Integers
 from sightword.words import LEVEL, covers, fold, leaf
 
 Wanted = Callable[[FromClause], ColumnElement[bool]]
@@ -93,12 +95,11 @@ def having(db: Connection, collection: int, word: str, among: Sequence[int] | No
     return found
 
 
-def counts(db: Connection, collection: int, keys: list[int] | None) -> Iterator[Row]:
-    """Each word with a spelling and a number of images, among `keys` or all. A word may come more than once."""
-    for some in [None] if keys is None else chunks(keys, 5000):
-        tags = _effective(collection, lambda table: sql.true() if some is None else table.c.image.in_(some))  # noqa: B023
-        query = sql.select(tags.c.word, sql.func.min(tags.c.spelling), sql.func.count(tags.c.image.distinct()))
-        yield from db.execute(query.group_by(tags.c.word))
+def by_word(db: Connection, collection: int, keys: Sequence[int] | None) -> Iterator[tuple[str, str, Integers]]:
+    """Each word, with a spelling and the images that have it, among `keys` or all."""
+    tags = _effective(collection, lambda table: sql.true() if keys is None else one_of(db, table.c.image, keys))
+    query = sql.select(tags.c.word, sql.func.min(tags.c.spelling), joined(tags.c.image)).group_by(tags.c.word)
+    return ((word, spelling, np.unique(split(listed))) for word, spelling, listed in db.execute(query))
 
 
 def rejected(db: Connection, keys: list[int]) -> dict[int, list[str]]:

@@ -93,6 +93,11 @@ class Client(Learning):
             options = {"data": form, "files": {"file": file_part(image, stack)}}
             return self._wire.call(schemas.Hits, "POST", f"{self._collection}/search/image", **options).hits
 
+    def page(self, cursor: str | None = None, *, limit: int = 100, **filters: Any) -> schemas.ImagePage:
+        """The images that pass the filters, newest first. Its `cursor` leads to the next page."""
+        params = valid(schemas.PageRequest, cursor=cursor, limit=limit, **filters).model_dump(exclude_defaults=True)
+        return self._wire.call(schemas.ImagePage, "GET", f"{self._collection}/images", params=params)
+
     def facets(self, *, limit: int = 50, **filters: Any) -> schemas.Facets:
         """The commonest tags of the images that pass the filters."""
         params = valid(schemas.FacetRequest, limit=limit, **filters).model_dump(exclude_defaults=True)

@@ -17,9 +17,6 @@ from sightword.schemas import (
     Changes,
     Collection,
     ExportRequest,
-    Facet,
-    FacetRequest,
-    Facets,
     Image,
     ImagePage,
     KnownName,
@@ -76,16 +73,6 @@ def page(library: Library, collection_name: str, request: PageRequest) -> ImageP
     return ImagePage(images=found, cursor=str(keys[-1]) if len(keys) == request.limit else None)
 
 
-def facets(library: Library, collection_name: str, request: FacetRequest) -> Facets:
-    with library.catalog.read() as db:
-        collection = collections.named(db, collection_name).key
-        chosen = filters.matching(db, collection, request)
-        found = [
-            Facet(name=name, images=count) for name, count in filters.facets(db, collection, chosen, request.limit)
-        ]
-        return Facets(images=images.count(db, collection) if chosen is None else len(chosen), tags=found)
-
-
 def export(library: Library, collection_name: str, request: ExportRequest) -> Iterator[list[Image]]:
     """The images that pass the filters, in pages. An unknown collection or source raises at once."""
     with library.catalog.read() as db:
@@ -117,10 +104,12 @@ def changes(library: Library, collection_name: str, cursor: str | None, limit: i
     """Each image that has changed since `cursor`, once, as it is now."""
     seq, key = map(int, (cursor or "0.0").split("."))
     with library.catalog.read() as db:
-        collection = collections.named(db, collection_name).key
+        collection = collections.named(db, collection_name)
         rows = images.changed_after(db, collection, seq, key, limit)
         seq, key = (rows[-1].seq, rows[-1].key) if rows else (seq, key)
-        return Changes(changes=records.changes(db, collection, rows), cursor=f"{seq}.{key}", more=len(rows) == limit)
+        return Changes(
+            changes=records.changes(db, collection.key, rows), cursor=f"{seq}.{key}", more=len(rows) == limit
+        )
 
 
 def known_names(library: Library, collection_name: str, request: NamesRequest) -> Iterator[list[KnownName]]:

@@ -27,7 +27,7 @@ def run(library: Library, lease: Lease) -> None:
             models.forget_failures(db, ledger.hold(db, lease).collection)
     with library.catalog.read() as db:
         if job.task == "activate":
-            keys = models.backlog(db, models.named(db, job.collection, job.model)).keys() - items.images_of(db, job.key)
+            keys = models.backlog(db, models.named(db, job.collection, job.model)) - items.images_of(db, job.key)
         else:
             own = items.images_read(db, job.key, "duplicate")  # these must be done when this job is
             work = models.outstanding(db, job.collection, None if job.request["sources"] else list(own), ["active"])

@@ -17,7 +17,7 @@ from sightword.lookup import open_original, resolve
 from sightword.models import methods
 from sightword.models.default_tagger import phrase_vectors
 from sightword.schemas import Box, Hit, Query, SearchRequest
-from sightword.search import copies, snapshots
+from sightword.search import copies, facets, snapshots
 from sightword.search.index import EmbeddingIndex
 from sightword.vision.arrays import Floats, unit
 from sightword.vision.encoders.preprocessing import squash
@@ -36,6 +36,7 @@ class Searcher:
     def __init__(self, library: Library) -> None:
         self._library = library
         self._embeddings = snapshots.Keeper(library, EmbeddingIndex)
+        self.counter = facets.Counter(library)
         self._words = snapshots.Keeper(library, copies.WordIndex)
 
     def index_of(self, db: Connection, collection: Row) -> EmbeddingIndex:

@@ -34,8 +34,10 @@ def get(library: Library, collection_name: str, name: str) -> Model:
 
 def backlog(library: Library, collection_name: str, name: str) -> Backlog:
     with library.catalog.read() as db:
-        lacking = models.backlog(db, models.named(db, collections.named(db, collection_name).key, name))
-    return Backlog(images=len(lacking), originals=list(lacking.values()).count(False))
+        lacking, described = models.count_backlog(
+            db, models.named(db, collections.named(db, collection_name).key, name)
+        )
+    return Backlog(images=lacking, originals=lacking - described)
 
 
 def activate(library: Library, collection_name: str, name: str, sender: Sender) -> int:

@@ -18,6 +18,7 @@ def upgrade() -> None:
         sa.Column("profile", sa.Text(), nullable=False),
         sa.Column("maker", sa.Text(), nullable=False),
         sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("announced_seq", sa.BigInteger(), nullable=False),
         sa.Column("expires", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("key"),
         sa.UniqueConstraint("name"),
