@@ -1,9 +1,10 @@
-"""The usual way to run the same model: ONNX Runtime in fp32, with Pillow decoding whole images. It only embeds."""
+"""Re-creations of the usual pipeline: Pillow, then a `transformers` model in ONNX Runtime at fp32. They only embed."""
 
 import multiprocessing
 import os
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +14,19 @@ from PIL import Image
 _session: Any = None
 
 
-def export(weights: Path, target: Path) -> None:
-    """The `transformers` image tower, as its users would export it."""
+def export(weights: Path | None, target: Path) -> None:
+    """The `transformers` image tower, as its users would export it. With no weights, a ViT-B/32 with random ones."""
     import torch
-    from transformers import SiglipVisionModel
+    from transformers import CLIPVisionConfig, CLIPVisionModel, SiglipVisionModel
 
     class Pooled(torch.nn.Module):
         def __init__(self) -> None:
             super().__init__()
-            self.tower = SiglipVisionModel.from_pretrained(weights)
+            self.tower = (
+                SiglipVisionModel.from_pretrained(weights)
+                if weights
+                else CLIPVisionModel(CLIPVisionConfig(patch_size=32))
+            )
 
         def forward(self, pixels: torch.Tensor) -> torch.Tensor:
             return self.tower(pixel_values=pixels).pooler_output
@@ -43,17 +48,20 @@ def _load(model: Path, threads: int, ready: Any) -> None:
     ready.wait()
 
 
-def _embed(paths: list[Path]) -> np.ndarray:
-    pictures = [Image.open(path).convert("RGB").resize((224, 224), Image.Resampling.BILINEAR) for path in paths]
+def _embed(paths: list[Path], reduced: bool) -> np.ndarray:
+    opened = [Image.open(path) for path in paths]
+    for image in opened if reduced else ():
+        image.draft("RGB", (224, 224))
+    pictures = [image.convert("RGB").resize((224, 224), Image.Resampling.BILINEAR) for image in opened]
     pixels = np.stack(pictures).astype(np.float32).transpose(0, 3, 1, 2) / 127.5 - 1
     return _session.run(None, {"pixels": pixels})[0]
 
 
-def rate(model: Path, paths: list[Path], *, batch: int, processes: int, threads: int) -> float:
+def rate(model: Path, paths: list[Path], reduced: bool, *, batch: int, processes: int, threads: int) -> float:
     """Images a second. The clock starts once every process has loaded the model and run it."""
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(processes, context, _load, (model, threads, context.Barrier(processes))) as pool:
         list(pool.map(time.sleep, [0] * processes))
         start = time.perf_counter()
         batches = [paths[first : first + batch] for first in range(0, len(paths), batch)]
-        return sum(map(len, pool.map(_embed, batches))) / (time.perf_counter() - start)
+        return sum(map(len, pool.map(partial(_embed, reduced=reduced), batches))) / (time.perf_counter() - start)

@@ -1,13 +1,15 @@
-"""What the tuned arithmetic costs against fp32: in cosine, and in the precision of text search."""
+"""What the tuned arithmetic costs against fp32: in cosine, text search and tagging. And each profile's accuracy."""
 
 import tempfile
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
-from benchmarks.harness import corel, mixed_photos, parser
+from benchmarks.harness import corel, mixed_photos, parser, pixels
 from sightword.images.decoding import decode
+from sightword.models.default_tagger import phrase_vectors
 from sightword.models.encoders import Encoders
 from sightword.settings import Settings
 from sightword.vision.encoders.preprocessing import squash
@@ -43,13 +45,36 @@ def mean_average_precision(words: dict[Path, list[str]], precision: str) -> floa
     return float(np.mean(precisions))
 
 
+def trained_f1(data: Path, precision: str) -> float:
+    with tempfile.TemporaryDirectory() as home, connect(Settings(home=home, precision=precision)) as client:
+        client.train("tagger", data / "corel5k/train.csv", name="m")
+        return client.report(client.evaluate("m", data / "corel5k/test.csv")).at_five.f1
+
+
+def zero_shot_accuracy(data: Path, profile: str) -> float:
+    """Of all Caltech-101's images here, with each class's name as a search would encode it."""
+    encoders, paths = Encoders(Settings()), sorted(data.glob("caltech101/*/*/*"))
+    names, true = np.unique([path.parent.name.replace("_", " ").lower() for path in paths], return_inverse=True)
+    encode = encoders.image(profile)
+    vectors = encode([squash(Image.fromarray(pixels(path)), encode.size) for path in paths])
+    return float(np.mean((vectors @ phrase_vectors(encoders.text(), names).T).argmax(axis=1) == true))
+
+
 def main() -> None:
-    data = parser(__doc__).parse_args().data
+    arguments = parser(__doc__)
+    arguments.add_argument("--only", choices=["cosines", "text", "f1", "zero-shot"], nargs="+")
+    options = arguments.parse_args()
+    data, parts = options.data, options.only or ["cosines", "text", "f1", "zero-shot"]
     test = corel(data, "test")
-    cosines("Corel5k test split", list(test))
-    cosines("A mix of all sets", [*mixed_photos(data, 80), *sorted(data.glob("camera/*.jpg")), *awkward(data)])
-    for precision in ("auto", "fp32"):
+    if "cosines" in parts:
+        cosines("Corel5k test split", list(test))
+        cosines("A mix of all sets", [*mixed_photos(data, 80), *sorted(data.glob("camera/*.jpg")), *awkward(data)])
+    for precision in ("auto", "fp32") if "text" in parts else ():
         print(f"Text search, {precision}: mean average precision {mean_average_precision(test, precision):.4f}")
+    for precision in ("auto", "fp32") if "f1" in parts else ():
+        print(f"Corel5k, {precision}: F1 {trained_f1(data, precision):.4f}", flush=True)
+    for profile in ("standard", "fast") if "zero-shot" in parts else ():
+        print(f"Caltech-101 with no training, {profile}: {zero_shot_accuracy(data, profile):.1%}", flush=True)
 
 
 def awkward(data: Path) -> list[Path]:

@@ -108,13 +108,13 @@ def sightword(home: Path, *arguments: object, watch_memory: bool = False) -> Run
                 output, errors = process.communicate(timeout=0.1 if watch_memory else None)
                 break
             except subprocess.TimeoutExpired:
-                peak = max(peak, _resident(process))
+                peak = max(peak, resident(process))
     if process.returncode:
         raise SystemExit(f"{command} failed: {errors}")
     return Run(time.perf_counter() - start, output, peak)
 
 
-def _resident(process: psutil.Process) -> int:
+def resident(process: psutil.Process) -> int:
     try:
         return sum(each.memory_info().rss for each in (process, *process.children(recursive=True)))
     except psutil.Error:  # one has just ended

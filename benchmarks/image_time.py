@@ -1,0 +1,59 @@
+"""Where an image's time goes on one core, and the share of the core's int8 peak that the encoder reaches."""
+
+import io
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from benchmarks import harness
+from sightword.images.decoding import decode, thumbnail
+from sightword.images.folders import content_id
+from sightword.models.encoders import INPUT_SIZES, Encoders
+from sightword.settings import Settings
+from sightword.vision.encoders.preprocessing import squash
+from sightword.vision.encoders.runtime import Session, floats, ops, ov
+
+WIDTH, LAYERS = 768, 12
+
+
+def each(call: Callable[[Any], object], inputs: list[Any]) -> float:
+    call(inputs[0])
+    return float(np.median(harness.milliseconds(call, inputs)))
+
+
+def int8_peak() -> float:
+    """Multiply-adds a millisecond, in a chain of bare int8 products whose operands stay in the cache."""
+    x = tokens = ops.parameter([1024, WIDTH], np.float32)
+    low, high = floats(-128 / 127), floats(1)
+    for _ in range(40):
+        codes = ops.constant(np.random.default_rng(0).integers(-127, 128, (WIDTH, WIDTH), np.int8))
+        weights = ops.multiply(ops.convert(codes, "f32"), floats(np.full((WIDTH, 1), 1 / 2000)))
+        x = ops.matmul(ops.fake_quantize(x, low, high, low, high, 256), weights, False, True)
+    times = harness.milliseconds(Session(ov.Model([x], [tokens])), [np.ones((1024, WIDTH), np.float32)] * 20)
+    return 40 * 1024 * WIDTH**2 / times.min()
+
+
+def main() -> None:
+    data, settings = harness.parser(__doc__).parse_args().data, Settings(cores=1)
+    for name, paths in (("Corel5k", list(harness.corel(data, "test"))[:60]), ("camera", [*data.glob("camera/*")] * 5)):
+        files = [io.BytesIO(path.read_bytes()) for path in paths]
+        pictures = [decode(file, "", settings).picture for file in files]
+        steps = {
+            "hashing": harness.milliseconds(content_id, files),
+            "decoding": harness.milliseconds(lambda file: decode(file, "", settings), files),
+            "thumbnail": harness.milliseconds(thumbnail, pictures),
+            "resizing": harness.milliseconds(lambda picture: squash(picture, 224), pictures),
+        }
+        print(f"{name}:", ", ".join(f"{step} {times.mean():.1f} ms" for step, times in steps.items()))
+    encoders = Encoders(settings)
+    print(f"The int8 peak: {(peak := int8_peak()) / 1e6:.0f} billion multiply-adds a second")
+    for profile, size in INPUT_SIZES.items():
+        encode, tokens = encoders.image(profile, bulk=True), (size // 16) ** 2
+        took = each(encode, [[squash(picture, size) for picture in pictures[:8]]] * 12) / 8
+        least = LAYERS * tokens * (12 * WIDTH**2 + 2 * tokens * WIDTH) / peak
+        print(f"{profile}, {encoders.trial(profile).arithmetic}: {took:.1f} ms, {least / took:.0%} of the peak")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+"""The memory of one `ingest` over twenty minutes."""
+
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+from benchmarks import harness
+
+
+def main() -> None:
+    arguments = harness.parser(__doc__)
+    arguments.add_argument("--minutes", type=int, default=20)
+    options = arguments.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = harness.copies(
+            harness.mixed_photos(options.data, 200), 2500 * options.minutes, Path(scratch, "photos")
+        )
+        environment = os.environ | {"SIGHTWORD_HOME": str(home := Path(scratch, "home"))}
+        with psutil.Popen([harness.COMMAND, "ingest", folder], env=environment, stderr=subprocess.DEVNULL) as process:
+            for minute in range(1, options.minutes + 1):
+                time.sleep(60)
+                if process.poll() is not None:
+                    break
+                done = len(list(home.glob("objects/*/thumbnails/*/*")))
+                print(f"minute {minute}: {done:,} images, {harness.resident(process) / 1e6:.0f} MB", flush=True)
+            process.terminate()
+
+
+if __name__ == "__main__":
+    main()
