@@ -22,13 +22,16 @@ from sightword.schemas import Evaluation, Mistake, Spellings
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
 :root { color-scheme: light dark }
+.table { overflow-x: auto; margin-bottom: 1.5rem }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .15rem .7rem; text-align: right; border-bottom: 1px solid #8884 }
 th:first-child, td:first-child { text-align: left }
 .note { border-left: 4px solid #d90; padding-left: .7rem }
 .row { display: flex; flex-wrap: wrap; gap: 1rem }
 figure { margin: 0; width: 16rem; overflow-wrap: anywhere }
-img { max-width: 100%; max-height: 12rem }
+figcaption { font-size: .875rem }
+small { opacity: .75 }
+img { width: 100%; height: 10rem; object-fit: contain; background: #8882 }
 svg { width: 24rem; max-width: 100% }
 svg text { font-size: 11px; fill: currentColor }
 """
@@ -71,29 +74,35 @@ def page(library: Library, report: Evaluation, collection: Row) -> str:
         swatch = '<span style="border-left: 1em solid rgb{}; padding: 0 .5em 0 .3em">{}</span>'
         legend = " ".join(swatch.format(colour, escape(name)) for name, colour in report.colours.items())
         parts += ["<h2>The worst mistakes</h2>", f"<p>{legend}</p>", '<div class="row">', *figures, "</div>"]
-    parts += [f"<h2>{escape(rows[0][0].capitalize())}</h2>{_table(rows)}" for rows in report.tables()[1:]]
+    parts += [f"<h2>{_heading(rows[0][0])}</h2>{_table(rows)}" for rows in report.tables()[1:]]
     policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
     head = f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{policy}">'
     head += f'<meta name="viewport" content="width=device-width"><title>{escape(title)}</title><style>{_STYLE}</style>'
-    return f'<!doctype html>\n<html lang="en"><head>{head}</head><body>\n' + "\n".join(parts) + "\n</body></html>\n"
+    body = "\n".join(parts)
+    return f'<!doctype html>\n<html lang="en"><head>{head}</head><body><main>\n{body}\n</main></body></html>\n'
+
+
+def _heading(first_column: str) -> str:
+    return f"Each {first_column}" if first_column in ("word", "class") else escape(first_column.capitalize())
 
 
 def _table(rows: Sequence[Sequence[str]]) -> str:
     def line(cells: Iterable[str], tag: str) -> str:
         return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
-    return f"<table>{line(rows[0], 'th')}{''.join(line(row, 'td') for row in rows[1:])}</table>"
+    lines = line(rows[0], "th") + "".join(line(row, "td") for row in rows[1:])
+    return f'<div class="table" tabindex="0"><table>{lines}</table></div>'
 
 
 def _plot(marks: Iterable[str], across: str, up: str) -> str:
     """`marks` are in a square from 0 to 300, with y downwards."""
     grid = "".join(
         f'<path d="M0 {300 - n * 75}H300M{n * 75} 0V300" stroke="#8884"/>'
-        f'<text x="-28" y="{304 - n * 75}">{n / 4:g}</text>'
-        f'<text x="{n * 75 - 8}" y="315">{n / 4:g}</text>'
+        f'<text x="-8" y="{304 - n * 75}" text-anchor="end">{n / 4:g}</text>'
+        f'<text x="{n * 75}" y="317" text-anchor="middle">{n / 4:g}</text>'
         for n in range(5)
     )
-    axes = f'<text x="150" y="333" text-anchor="middle">{across}</text><text x="-28" y="-12">{up}</text>'
+    axes = f'<text x="150" y="333" text-anchor="middle">{across}</text><text x="-28" y="-16">{up}</text>'
     return f'<svg viewBox="-35 -28 350 370" role="img" aria-label="{up} by {across}">{grid}{axes}{"".join(marks)}</svg>'
 
 
@@ -128,5 +137,5 @@ def _figure(library: Library, collection: Row, mistake: Mistake) -> str:
             sources = (f"data:image/jpeg;base64,{base64.b64encode(each).decode()}" for each in shown or [data])
             picture = "".join(f'<img alt="" src="{source}">' for source in sources)
     said = ", ".join(f"{label.name} {label.score:.2f}" for label in mistake.predicted) or "nothing"
-    lines = (f"Said: {said}", f"True: {', '.join(mistake.true)}", mistake.path)
-    return f"<figure>{picture}<figcaption>{'<br>'.join(map(escape, lines))}</figcaption></figure>"
+    caption = f"<strong>Said:</strong> {escape(said)}<br><strong>True:</strong> {escape(', '.join(mistake.true))}"
+    return f"<figure>{picture}<figcaption>{caption}<br><small>{escape(mistake.path)}</small></figcaption></figure>"
