@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 from sklearn import metrics
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
@@ -80,10 +81,26 @@ def test_teaching_asks_about_the_doubtful_and_not_the_certain():
     samples, which = clusters(4, 20, spread=0.2)
     doubtful = unit(samples[0] + samples[1])[None]
     candidates = np.concatenate([samples[8:], doubtful])
-    found = feedback.teach(np.zeros(64, "f4"), samples[:8], which[:8] == 0, candidates, samples, 3)
-    assert found.questions[0] == len(candidates) - 1
-    assert scoring.average_precision(found.scores[:-1], which[8:] == 0) == 1
+    word = feedback.TaughtWord(meaning=np.zeros(64, "f4"), peak=0, background=samples[8:])
+    word.fit(samples[:8], which[:8] == 0)
+    assert word.questions(candidates, 3)[0] == len(candidates) - 1
+    assert scoring.average_precision(word.scores(samples[8:]), which[8:] == 0) == 1
     assert kernel.similarity(samples[:1], samples[:1], 3) == pytest.approx(1, abs=1e-5)
+
+
+def test_answers_overrule_a_text_that_means_something_else():
+    samples, which = clusters(4, 20, spread=0.2)
+    word = feedback.TaughtWord(meaning=20 * samples[1], peak=20, background=samples[8:])
+    assert [bool(each) for each in word.fit(samples[:0], which[:0] == 0).predict(samples)] == list(which == 1)
+    assert [bool(each) for each in word.fit(samples[:8], which[:8] == 0).predict(samples)] == list(which == 0)
+
+
+def test_the_posterior_s_mode_is_that_of_penalised_logistic_regression():
+    random = np.random.default_rng(0)
+    features, answers, counts = 5 * random.normal(size=(40, 6)), random.random(40) < 0.4, random.random(40)
+    weights = feedback._mode(features @ features.T, np.zeros(40), answers, counts)
+    expected = LogisticRegression(fit_intercept=False, tol=1e-9).fit(features, answers, counts).coef_[0]
+    assert features.T @ weights == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize("falloff", [0, 0.3])

@@ -10,7 +10,7 @@ from fastapi.openapi.utils import get_openapi
 from sightword import schemas
 from sightword.library import Library
 from sightword.search.querying import Searcher
-from sightword_services.gateway import administration, images, ingestion, jobs, models, problems, search
+from sightword_services.gateway import administration, images, ingestion, jobs, models, problems, search, teaching
 from sightword_services.gateway.access import OPEN_PATHS, Gate
 from sightword_services.gateway.context import Backend, Dispatcher
 
@@ -25,7 +25,7 @@ def create_app(library: Library, dispatcher: Dispatcher, *, in_process: bool) ->
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.backend = Backend(library, dispatcher, Searcher(library), in_process)
-    for routes in (search, jobs, ingestion, images, models, administration):
+    for routes in (search, jobs, ingestion, images, models, teaching, administration):
         app.include_router(routes.router)
     for kind in (*problems.EXPECTED, Exception):
         app.add_exception_handler(kind, _problem)

@@ -17,11 +17,8 @@ from sightword.schemas import (
     Model,
     Models,
     Predictions,
-    SuggestionRequest,
-    Suggestions,
     TrainRequest,
 )
-from sightword.search import teaching
 from sightword.training import activation, reports, requests
 from sightword_services.gateway.context import (
     COLLECTION,
@@ -133,9 +130,3 @@ def predict(
 ) -> Response:
     named = [(file.filename or "", file.file) for file in files]
     return answer(Predictions(predictions=prediction.predict(backend.library, name, model, named, top)))
-
-
-@router.post(COLLECTION + "/suggestions", response_model=Suggestions)
-def suggest(backend: Served, name: Readable, request: SuggestionRequest) -> Response:
-    """For any word, the images most worth labelling next."""
-    return answer(teaching.suggest(backend.library, backend.searcher, name, request))

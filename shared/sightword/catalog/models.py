@@ -56,6 +56,10 @@ def add(db: Connection, collection: int, name: str, **columns: Any) -> Row:
     return db.execute(models.insert().returning(models), values).one()
 
 
+def set_facts(db: Connection, model: Row, facts: str) -> None:
+    db.execute(models.update().where(models.c.key == model.key).values(facts=facts))
+
+
 def _set(db: Connection, which: ColumnElement[bool], state: str, job: int | None = None) -> None:
     db.execute(models.update().where(which).values(state=state, job=job))
 

@@ -81,8 +81,12 @@ def _covered(db: Connection, collection: int, word: str) -> Wanted:
     return lambda table: table.c.word.in_(sql.bindparam(None, found, expanding=True, literal_execute=len(found) > 999))
 
 
-def _refused(db: Connection, word: str) -> list[int]:
-    return list(db.scalars(sql.select(verdicts.c.image).where(verdicts.c.word == fold(word), ~verdicts.c.accepted)))
+def _refused(db: Connection, collection: int, word: str) -> list[int]:
+    is_ours = sql.exists().where(
+        images.c.key == verdicts.c.image, images.c.collection == collection, images.c.state == "live"
+    )
+    query = sql.select(verdicts.c.image).where(verdicts.c.word == fold(word), ~verdicts.c.accepted, is_ours)
+    return list(db.scalars(query))
 
 
 def having(db: Connection, collection: int, word: str, among: Sequence[int] | None = None) -> dict[int, float]:
@@ -90,7 +94,7 @@ def having(db: Connection, collection: int, word: str, among: Sequence[int] | No
     covered = _covered(db, collection, word)
     tags = _effective(collection, covered if among is None else lambda t: covered(t) & one_of(db, t.c.image, among))
     found = dict(db.execute(sql.select(tags.c.image, sql.func.max(tags.c.score)).group_by(tags.c.image)).all())
-    for image in _refused(db, word):
+    for image in _refused(db, collection, word):
         found.pop(image, None)
     return found
 
@@ -113,7 +117,8 @@ def rejected(db: Connection, keys: list[int]) -> dict[int, list[str]]:
 def verdicts_on(db: Connection, collection: int, word: str) -> dict[int, bool]:
     """What people have said of the word, here or in files' metadata."""
     given = sql.union_all(*_given(collection, _covered(db, collection, word))).subquery()
-    return dict.fromkeys(db.scalars(sql.select(given.c.image)), True) | dict.fromkeys(_refused(db, word), False)
+    refused = _refused(db, collection, word)
+    return dict.fromkeys(db.scalars(sql.select(given.c.image)), True) | dict.fromkeys(refused, False)
 
 
 def of_people(db: Connection, collection: int) -> Iterator[Row]:

@@ -160,9 +160,18 @@ class Learning(Session):
     def delete_model(self, model: str) -> schemas.Model:
         return self._wire.call(schemas.Model, "DELETE", self._model(model), repeatable=False)
 
-    def suggest(self, word: str, *, limit: int = 20) -> schemas.Suggestions:
+    def learn_word(self, word: str, *, description: str | None = None, threshold: float = 0.5) -> schemas.Model:
+        """Make people's answers on a word into a new version of its own model, which `activate` applies."""
+        request = body(schemas.WordRequest, word=word, description=description, threshold=threshold)
+        return self._wire.call(schemas.Model, "POST", f"{self._collection}/words", **request)
+
+    def check_word(self, model: str) -> schemas.WordCheck:
+        """A taught word's precision. Judge all of its `sample` with `tag`, and ask again."""
+        return self._wire.call(schemas.WordCheck, "POST", f"{self._model(model)}/check")
+
+    def suggest(self, word: str, *, limit: int = 20, description: str | None = None) -> schemas.Suggestions:
         """The images most worth a yes or a no for the word. Answer with `tag`, and ask again."""
-        request = body(schemas.SuggestionRequest, word=word, limit=limit)
+        request = body(schemas.SuggestionRequest, word=word, limit=limit, description=description)
         return self._wire.call(schemas.Suggestions, "POST", f"{self._collection}/suggestions", **request)
 
     def _model(self, model: str) -> str:

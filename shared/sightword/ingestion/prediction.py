@@ -38,7 +38,7 @@ def predict(
     if model and model.kind == "segmenter":
         with ThreadPoolExecutor(library.encoders.cores) as pool:
             return list(pool.map(lambda each: _segment(library, trained, model.name, *each), files))
-    extractor = methods.find(model.kind, model.method).extractor if model and model.object else None
+    extractor = methods.of_model(model.kind, model.method).extractor if model and model.object else None
     profile = collection.profile if collection else library.settings.encoder
 
     predictions = [Prediction(path=path, labels=[]) for path, _ in files]

@@ -76,6 +76,7 @@ METHODS = (  # each kind's default comes first
     Method("vocabulary", "binary", "retrieval.vocabularies:BinaryVocabulary", KEYPOINTS),
     Method("vocabulary", "kmeans", "retrieval.vocabularies:KMeansVocabulary", KEYPOINTS),
 )
+TAUGHT = Method("tagger", "taught", "tagging.feedback:TaughtWord")  # made by teaching a word, not by a job
 ROLES = {  # that trains and applies each kind
     "tagger": "annotation",
     "classifier": "annotation",
@@ -90,6 +91,10 @@ def find(kind: str, name: str | None) -> Method:
         if name in (None, method.name):
             return method
     raise Invalid(f"A {kind} has no method {name!r}. Its methods are: {', '.join(each.name for each in of_kind)}.")
+
+
+def of_model(kind: str, name: str) -> Method:
+    return TAUGHT if name == TAUGHT.name else find(kind, name)
 
 
 def extractor(maker: str) -> Extractor:

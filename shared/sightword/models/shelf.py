@@ -82,7 +82,7 @@ class Shelf:
     def get(self, model: Row | None, collection_maker: str) -> Trained:
         if model is None or model.name == default_tagger.MODEL["name"]:
             return Trained(self._encoders.tagger())
-        method = methods.find(model.kind, model.method)
+        method = methods.of_model(model.kind, model.method)
         if model.maker != (maker := method.maker(collection_maker)):
             raise Conflict(f"{model.name} takes the features {model.maker}, and these are {maker}. Train it again.")
         with self._loading:

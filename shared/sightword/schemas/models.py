@@ -87,6 +87,9 @@ class Training(Schema):
     labels: int = 0
     scores: dict[str, float] = Field({}, description="The held-out report's headline figures.")
     created_at: datetime | None = None
+    word: str | None = Field(None, description="If it is a taught word.")
+    description: str | None = Field(None, description="That the word was taught with.")
+    checked: int | None = Field(None, description="The random images on which the word's precision was measured.")
 
 
 class Model(Training):

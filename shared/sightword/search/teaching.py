@@ -1,44 +1,69 @@
 """A round of teaching a word, from what people have said of it so far."""
 
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
 import numpy as np
 
 from sightword import samples
 from sightword.catalog import collections, records, tags
+from sightword.catalog.database import Row
 from sightword.library import Library
-from sightword.schemas import SuggestionRequest, Suggestions
+from sightword.schemas import Lesson, SuggestionRequest, Suggestions
+from sightword.search.index import EmbeddingIndex
 from sightword.search.querying import Searcher
-from sightword.vision.arrays import best
+from sightword.vision.arrays import Floats, best
+
+if TYPE_CHECKING:
+    from sightword.vision.tagging.feedback import TaughtWord
 
 MOST_JUDGED, CANDIDATES, BACKGROUND = 400, 1500, 1000  # the first for each answer, the second for each lead
 
 
-def suggest(library: Library, searcher: Searcher, collection_name: str, request: SuggestionRequest) -> Suggestions:
-    from sightword.vision.tagging import feedback  # SciPy would slow every search's start
+class Learnt(NamedTuple):
+    word: "TaughtWord"
+    collection: Row
+    loaded: EmbeddingIndex
+    said: dict[int, bool]
+    background: list[int]
+
+
+def vectors(library: Library, collection: Row, keys: Iterable[int], width: int) -> tuple[list[int], Floats]:
+    found, loaded = samples.load(library, collection, collection.maker, keys)
+    return found, loaded.reshape(-1, width)
+
+
+def learn(library: Library, searcher: Searcher, collection_name: str, lesson: Lesson) -> Learnt:
+    """Rounds and applying both start here, so the model that is applied is the one whose ranking was shown."""
+    from sightword.vision.tagging.feedback import TaughtWord  # SciPy would slow every search's start
 
     with library.catalog.read() as db:
         collection = collections.named(db, collection_name)
-        said = tags.verdicts_on(db, collection.key, request.word)
+        said = tags.verdicts_on(db, collection.key, lesson.word)
         index = searcher.index_of(db, collection)
-    yes, no = ([key for key in sorted(said) if said[key] == answer] for answer in (True, False))
-    result = Suggestions(accepted=len(yes), rejected=len(no), candidates=[], best=[])
+    meaning = library.encoders_for(collection).meanings([lesson.description or lesson.word])[0]
+    random = np.random.default_rng(0)
+    drawn = random.permutation(np.sort(index.keys[index.live]))[: BACKGROUND + len(said)].tolist()
+    others, background = vectors(library, collection, [k for k in drawn if k not in said][:BACKGROUND], len(meaning))
+    groups = ([key for key in sorted(said) if said[key] == answer] for answer in (True, False))
+    some = [key for group in groups for key in random.permutation(group)[:MOST_JUDGED].tolist()]
+    keys, judged = vectors(library, collection, some, len(meaning))
+    peak = float(index.nearest(meaning, 1, index.live)[1].max(initial=0))
+    word = TaughtWord(meaning=meaning, peak=peak, background=background)
+    return Learnt(word.fit(judged, np.array([said[key] for key in keys], bool)), collection, index, said, others)
+
+
+def suggest(library: Library, searcher: Searcher, collection_name: str, request: SuggestionRequest) -> Suggestions:
+    word, collection, index, said, background = learn(library, searcher, collection_name, request)
     is_open = index.live & ~np.isin(index.keys, list(said))
-    if not is_open.any():
-        return result
-
-    def load(keys: object) -> tuple[list[int], np.ndarray]:
-        return samples.load(library, collection, collection.maker, np.unique(keys).tolist())  # type: ignore[call-overload]
-
-    random, others = np.random.default_rng(0), index.keys[is_open]
-    meaning = library.encoders_for(collection).meanings([request.word])[0]
-    background = load(random.permutation(others)[:BACKGROUND])[1]
-    keys, judged = load([key for group in (yes, no) for key in random.permutation(group)[:MOST_JUDGED].tolist()])
-    judged, answers = judged.reshape(-1, len(meaning)), np.array([said[key] for key in keys], bool)
-    leads = feedback.leads(meaning, judged, answers, background.mean(axis=0))
-    keys, candidates = load([index.nearest(lead, CANDIDATES, is_open)[0] for lead in leads])
-    _, scores, questions = feedback.teach(meaning, judged, answers, candidates, background, request.limit)
+    # The doubtful images of a common word lie far beyond its nearest, so the random ones are candidates too.
+    near = {key for lead in word.leads() for key in index.nearest(lead, CANDIDATES, is_open)[0].tolist()}
+    keys, candidates = vectors(library, collection, sorted(near.union(background)), len(word.meaning))
+    scores, questions = word.scores(candidates), word.questions(candidates, request.questions or request.limit)
     with library.catalog.read() as db:
-        result.candidates, result.best = (
-            records.hits(db, [(keys[place], float(scores[place].clip(0, 1))) for place in places])
+        asked, likeliest = (
+            records.hits(db, [(keys[place], float(scores[place])) for place in places])
             for places in (questions, best(scores, request.limit))
         )
-    return result
+    accepted = sum(said.values())
+    return Suggestions(accepted=accepted, rejected=len(said) - accepted, candidates=asked, best=likeliest)

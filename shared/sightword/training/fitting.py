@@ -1,6 +1,5 @@
 """The training and evaluation stages. They run in a process of their own, with all the cores."""
 
-import secrets
 import time
 from collections import Counter
 from datetime import UTC, datetime
@@ -10,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from sightword import samples
-from sightword.catalog import collections, images, jobs, ledger, litter, models, names
+from sightword.catalog import collections, images, jobs, ledger, models, names
 from sightword.catalog.database import Row
 from sightword.catalog.ledger import Lease
 from sightword.errors import Invalid, TooLarge
@@ -20,7 +19,7 @@ from sightword.models import methods
 from sightword.models.shelf import REPORT, Trained, put_bytes, short_ids
 from sightword.schemas import MOST_LABELS, Colour, Evaluation, Training, TrainRequest
 from sightword.training import examples as labelled
-from sightword.training import judging, pixels, vocabularies
+from sightword.training import judging, pixels, versions, vocabularies
 from sightword.training.examples import Labelled
 from sightword.vision import splitting, threads
 from sightword.vision.estimator import Progress, take
@@ -250,17 +249,11 @@ class _Work:
         self, request: TrainRequest, method: methods.Method, trained: Trained, report: Evaluation, facts: Training
     ) -> None:
         library, collection = self._library, self._collection
-        folder = f"{collection.folder}/models/{secrets.token_hex(8)}/"
-        with library.catalog.write() as db:
-            litter.add(db, [folder], litter.UNCLAIMED_SECONDS)
-        library.models.put(folder, trained)
-        put_bytes(library.objects, folder + REPORT, report.to_json().encode())
+        folder = versions.put(library, collection, trained, report)
         with library.catalog.write() as db:
             job: Row = ledger.hold(db, self._lease)
             collections.lock(db, collection.key)
-            columns = {"kind": method.kind, "method": method.name, "maker": job.request["maker"], "object": folder}
-            model = models.add(db, collection.key, request.name, state="stored", facts=facts.to_json(), **columns)
-            litter.keep(db, [folder])
+            model = versions.add(db, collection.key, request.name, method, job.request["maker"], folder, facts)
             jobs.update(db, job.key, model=models.title(model), step=None, progress=1)
             ledger.finish(db, self._lease)
 
