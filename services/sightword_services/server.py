@@ -1,7 +1,10 @@
 """`sightword serve`: the gateway on a socket."""
 
+import ipaddress
 import logging
+import secrets
 import socket
+import sys
 from types import FrameType
 
 import uvicorn
@@ -36,7 +39,9 @@ def serve(settings: Settings, host: str, port: int) -> None:
     library = open_when_ready(settings, needs_weights=True)
     _provide_key(library)
     dispatcher = dispatcher_for(library)
-    app = create_app(library, dispatcher, in_process=False)
+    address = ipaddress.ip_address(listener.getsockname()[0])
+    link_key = secrets.token_urlsafe(32) if _may_print_link(settings, address.is_loopback) else None
+    app = create_app(library, dispatcher, in_process=False, link_key=link_key)
     monitor(app, library)
 
     class Server(uvicorn.Server):
@@ -47,12 +52,21 @@ def serve(settings: Settings, host: str, port: int) -> None:
     config = uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=25)
     reconciler = Reconciler(library, dispatcher.wake)
     log.info("Serving on http://%s:%d", host, listener.getsockname()[1])
+    if link_key:
+        shown = "localhost" if address.is_unspecified else f"[{host}]" if ":" in host else host
+        link = f"http://{shown}:{listener.getsockname()[1]}/#key={link_key}"  # browsers never send a fragment
+        print(f"This link signs you in to the web page, until the server stops:\n\n    {link}\n", flush=True)
     try:
         Server(config).run([listener])
     finally:
         reconciler.close()
         dispatcher.close()
         library.close()
+
+
+def _may_print_link(settings: Settings, is_loopback: bool) -> bool:
+    """Output that is not a terminal may be kept, so it gets no key that the operator can do without."""
+    return not settings.broker_url and (sys.stdout.isatty() or (is_loopback and not settings.api_key))
 
 
 def _provide_key(library: Library) -> None:

@@ -38,6 +38,8 @@ def demo(
     if not as_json:
         print(f"\nTry more with `sightword search TEXT --collection {collection}`.")
         print("For your own photos: `sightword ingest FOLDER`, then `sightword search TEXT`.")
+        how = f"open {url}" if (url := os.environ.get("SIGHTWORD_URL")) else "run `sightword serve`, and open its link"
+        print(f"To look, search and teach in your browser, {how}.")
 
 
 def _search(client: "Client", arguments: str, as_json: bool, **query: Any) -> None:

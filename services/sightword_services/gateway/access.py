@@ -2,6 +2,7 @@
 
 import logging
 import re
+import secrets
 from dataclasses import dataclass
 
 from fastapi.concurrency import run_in_threadpool
@@ -13,6 +14,7 @@ from sightword import schemas
 from sightword.catalog import keys
 from sightword.errors import Forbidden, SightwordError, Unauthorized, Unavailable
 from sightword.library import Library
+from sightword_services.gateway import page
 from sightword_services.gateway.problems import problem
 
 OPEN_PATHS = ("/healthz", "/readyz", "/metrics", "/openapi.json")
@@ -43,14 +45,19 @@ class Caller:
             raise Forbidden(f"This key opens only: {', '.join(self.collections or [])}.")
 
 
+def is_open(path: str) -> bool:
+    return path in OPEN_PATHS or path in page.files()
+
+
 class Gate:
-    def __init__(self, app: ASGIApp, library: Library, in_process: bool) -> None:
+    def __init__(self, app: ASGIApp, library: Library, in_process: bool, link_key: str | None) -> None:
         self._app = app
         self._library = library
         self._in_process = in_process
+        self._link_key = link_key
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in OPEN_PATHS:
+        if scope["type"] != "http" or is_open(scope["path"]):
             return await self._app(scope, receive, send)
         if self._in_process:  # whoever can open the catalog needs no key
             scope["caller"] = Caller()
@@ -83,6 +90,8 @@ class Gate:
             raise Unauthorized(
                 "Send a key, as `Authorization: Bearer KEY`. The commands take it from SIGHTWORD_API_KEY."
             )
+        if self._link_key and secrets.compare_digest(secret.strip().encode(), self._link_key.encode()):
+            return Caller("write")  # so it cannot make a key that outlives it
         try:
             with self._library.catalog.read() as db:
                 key = keys.find(db, secret.strip())

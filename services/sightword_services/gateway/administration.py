@@ -10,7 +10,18 @@ from sightword.catalog import keys
 from sightword.curation import diagnosis, editing, viewing
 from sightword.errors import Forbidden
 from sightword.models import weights
-from sightword.schemas import Checks, Collection, Collections, FetchRequest, Key, KeyRequest, Keys, NewKey, Weights
+from sightword.schemas import (
+    Access,
+    Checks,
+    Collection,
+    Collections,
+    FetchRequest,
+    Key,
+    KeyRequest,
+    Keys,
+    NewKey,
+    Weights,
+)
 from sightword_services.gateway.context import (
     ADMINISTRATOR,
     COLLECTION,
@@ -45,6 +56,12 @@ def make_collection(backend: Served, name: Writable) -> Response:
 def delete_collection(backend: Served, name: Administered) -> None:
     """Removes all its images, tags, jobs and objects. Source files are not touched."""
     editing.delete_collection(backend.library, name)
+
+
+@router.get("/v1/access", response_model=Access)
+async def get_access(caller: Calling) -> Response:
+    """What the caller's own key allows."""
+    return answer(Access(scope=caller.scope, collections=caller.collections))
 
 
 @router.post("/v1/keys", response_model=NewKey, status_code=201, dependencies=[ADMINISTRATOR])

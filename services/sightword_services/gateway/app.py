@@ -10,13 +10,16 @@ from fastapi.openapi.utils import get_openapi
 from sightword import schemas
 from sightword.library import Library
 from sightword.search.querying import Searcher
-from sightword_services.gateway import administration, images, ingestion, jobs, models, problems, search, teaching
+from sightword_services.gateway import administration, images, ingestion, jobs, models, page, problems, search, teaching
 from sightword_services.gateway.access import OPEN_PATHS, Gate
 from sightword_services.gateway.context import Backend, Dispatcher
 
 
-def create_app(library: Library, dispatcher: Dispatcher, *, in_process: bool) -> FastAPI:
-    """A caller `in_process` needs no key, and is the only one who may have this machine's paths read."""
+def create_app(library: Library, dispatcher: Dispatcher, *, in_process: bool, link_key: str | None = None) -> FastAPI:
+    """A caller `in_process` needs no key, and is the only one who may have this machine's paths read.
+
+    `link_key` is one more key, with the scope `write`, that this application alone knows.
+    """
     app = FastAPI(
         docs_url=None,  # these pages load scripts from other hosts
         redoc_url=None,
@@ -25,11 +28,11 @@ def create_app(library: Library, dispatcher: Dispatcher, *, in_process: bool) ->
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.backend = Backend(library, dispatcher, Searcher(library), in_process)
-    for routes in (search, jobs, ingestion, images, models, teaching, administration):
+    for routes in (search, jobs, ingestion, images, models, teaching, administration, page):
         app.include_router(routes.router)
     for kind in (*problems.EXPECTED, Exception):
         app.add_exception_handler(kind, _problem)
-    app.add_middleware(Gate, library, in_process)
+    app.add_middleware(Gate, library, in_process, link_key)
     app.openapi = functools.cache(lambda: _schema(app))  # type: ignore[method-assign]
     return app
 

@@ -6,7 +6,7 @@ from typing import Annotated, BinaryIO
 from fastapi import APIRouter, Path, Query, Response
 from fastapi.responses import StreamingResponse
 
-from sightword.curation import editing, masking, viewing
+from sightword.curation import editing, masking, previews, viewing
 from sightword.datasets import spreadsheets
 from sightword.images.formats import identify
 from sightword.schemas import (
@@ -69,6 +69,12 @@ def delete_image(backend: Served, name: Writable, id: ImageId) -> Response:
 @router.get("/images/{id}/thumbnail", response_class=Response)
 def get_thumbnail(backend: Served, name: Readable, id: ImageId) -> Response:
     return Response(viewing.thumbnail(backend.library, name, Spellings(id=id)), 200, _AS_IT_SAYS, "image/jpeg")
+
+
+@router.get("/images/{id}/preview", response_class=Response)
+def get_preview(backend: Served, name: Readable, id: ImageId) -> Response:
+    """An upright sRGB JPEG for a screen, whatever the original's format."""
+    return Response(previews.preview(backend.library, name, Spellings(id=id)), 200, _AS_IT_SAYS, "image/jpeg")
 
 
 @router.get("/images/{id}/mask", response_class=Response)

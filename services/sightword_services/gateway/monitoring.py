@@ -17,7 +17,7 @@ from sightword.catalog.tables import OUTCOMES
 from sightword.errors import Outage, SightwordError
 from sightword.library import Library
 from sightword.schemas import FINAL_STATES
-from sightword_services.gateway.access import OPEN_PATHS
+from sightword_services.gateway.access import is_open
 from sightword_services.gateway.context import Served
 
 log = logging.getLogger("sightword.access")
@@ -102,7 +102,7 @@ class _Timing:
         self._histogram = histogram
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in OPEN_PATHS:
+        if scope["type"] != "http" or is_open(scope["path"]):
             return await self._app(scope, receive, send)
         start, status, location = time.perf_counter(), 500, ""
 

@@ -1,19 +1,15 @@
 """Reading a collection's masks: as pictures, as overlays, and as COCO JSON."""
 
-import io
 from collections.abc import Iterator
 
-from PIL import Image
 from sqlalchemy import Connection
 
 from sightword.catalog import collections, images, masks, models
 from sightword.catalog.database import Row
-from sightword.curation import viewing
+from sightword.curation import previews, viewing
 from sightword.datasets import coco
 from sightword.errors import Invalid, NotFound
 from sightword.images import overlays
-from sightword.images.decoding import decode
-from sightword.images.formats import BadImage
 from sightword.library import Library
 from sightword.lookup import resolve
 from sightword.schemas import ExportRequest, MaskClass, Reference, Segment
@@ -57,11 +53,7 @@ def mask(library: Library, collection_name: str, reference: Reference, source: s
 
 def overlay(library: Library, collection_name: str, reference: Reference, source: str | None) -> bytes:
     _, png, segments = _stored(library, collection_name, reference, source)
-    try:
-        with viewing.original(library, collection_name, reference) as file:
-            picture = decode(file, "", library.settings, side=overlays.OVERLAY_SIDE // 2).picture
-    except (NotFound, BadImage):
-        picture = Image.open(io.BytesIO(viewing.thumbnail(library, collection_name, reference)))
+    picture = previews.picture(library, collection_name, reference, overlays.OVERLAY_SIDE // 2)
     return overlays.overlay(picture, png, segments)
 
 

@@ -51,6 +51,11 @@ class KeyRequest(Request):
     collections: list[CollectionName] | None = Field(None, min_length=1, description="By default, all.")
 
 
+class Access(Schema):
+    scope: Scope
+    collections: list[str] | None = Field(description="Null for all.")
+
+
 class Key(Schema):
     id: str
     name: str
