@@ -95,7 +95,7 @@ def features(folder: Path, real: list[Path], strangers: list[Path], count: int) 
     )
 
     yield Feature("ingest one", lambda c, n: finished(c.ingest(new(n))), lambda n: ["ingest", new(n)], 3)
-    yield Feature("ingest again", lambda c, n: finished(c.ingest(folder)), lambda n: ["ingest", folder], 1)
+    yield Feature("ingest again", lambda c, n: finished(c.ingest(folder)), lambda n: ["ingest", folder], 2)
     yield Feature("export", lambda c, n: sum(map(len, c.export_bytes("jsonl"))), lambda n: ["export"], 1)
     yield Feature(
         "train",
@@ -157,7 +157,7 @@ def measure(cluster: Cluster, settings: Settings, listed: list[Feature], interfa
                 else:
                     continue
                 times = harness.milliseconds(run, itertools.islice(numbers, rounds)) / 1000
-                found[name][interface] = statistics.median(times)
+                found[name][interface] = statistics.median_low(times)
                 found[name] |= {"first use": times[0]} if interface == "Python" else {}
     return found
 
@@ -166,7 +166,7 @@ def main() -> None:
     arguments = harness.parser(__doc__)
     arguments.add_argument("--sizes", type=int, nargs="+", default=[100, 10_000, 100_000])
     arguments.add_argument("--backends", nargs="+", default=["embedded", "cluster"])
-    arguments.add_argument("--interfaces", nargs="+", default=["HTTP", "Python", "command"])
+    arguments.add_argument("--interfaces", nargs="+", default=["Python", "command", "HTTP"])
     options = arguments.parse_args()
     photos, strangers = list(harness.corel(options.data, "train")), list(harness.corel(options.data, "test"))
     with harness.workspace(options.keep) as kept:

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from sqlalchemy import URL
 
-from sightword.catalog import collections, litter, models
+from sightword.catalog import collections, items, litter, models
 from sightword.catalog.database import Catalog, Row
 from sightword.images.buckets import SourceBuckets
 from sightword.models import default_tagger
@@ -90,7 +90,7 @@ class Library:
         return [*(Path(f"{self.catalog.file}{suffix}") for suffix in suffixes), *home, self.settings.cache]
 
     def sweep(self, rounds: int = 100) -> None:
-        """Remove expired datasets, and objects that are due, a thousand a round."""
+        """Remove expired datasets and, some in each round, old jobs' items and the objects that are due."""
         with self.catalog.read() as db:
             has_expired = bool(collections.expired(db))
         if has_expired:
@@ -99,14 +99,15 @@ class Library:
                     collections.drop(db, dataset)
         for _ in range(rounds):
             with self.catalog.read() as db:
-                due = litter.due(db, 1000)
-            if not due:
+                due, old = litter.due(db, 1000), items.expired(db)
+            if not (due or old):
                 return
             self.objects.delete(
                 each for key in due for each in (self.objects.keys(key) if key.endswith("/") else [key])
             )
             with self.catalog.write() as db:
                 litter.mark_swept(db, due)
+                items.remove(db, old)
 
     def close(self) -> None:
         self._transfers.shutdown()

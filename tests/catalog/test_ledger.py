@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sightword.catalog import ledger
+from sightword.catalog import jobs, ledger
 from sightword.catalog.ledger import BATCH_SIZE, batch_bounds
 from sightword.curation import editing, viewing
-from sightword.errors import NotFound
+from sightword.errors import Conflict, NotFound
 from sightword.ingestion import progress, submission
 from sightword.schemas import ExportRequest
 from tests.support.pictures import album
@@ -128,3 +128,19 @@ def test_an_original_is_given_only_while_its_file_has_the_same_bytes(library, ph
     path.write_bytes(b"a secret")
     with pytest.raises(NotFound, match="vanished or changed"):
         viewing.original(library, "default", str(path))
+
+
+def test_an_old_job_keeps_its_counts_and_its_images_but_not_its_files(library, photos):
+    album(photos, 3)
+    old = submit(library, photos)
+    drain(library)
+    album(photos, 2, first=3)
+    recent = submit(library, photos)
+    drain(library)
+    with library.catalog.write() as db:
+        jobs.update(db, old, finished_at=1e9)
+    library.sweep()
+    assert [len(progress.files(library, job, None, 9, None).files) for job in (old, recent)] == [0, 2]
+    assert (progress.describe(library, old).done, viewing.summary(library, "default").images) == (3, 5)
+    with pytest.raises(Conflict, match="30 days"):
+        submission.retry(library, old, LOCAL)

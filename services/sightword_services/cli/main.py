@@ -13,6 +13,7 @@ import typer
 from sightword.errors import SightwordError, describe
 from sightword_services.cli import collection, exporting, ingestion, models, search, services, setup, training
 from sightword_services.cli.output import complain
+from sightword_services.runtime.processes import ONE_THREAD
 
 app = typer.Typer(
     help="Tag, classify, segment and search images in bulk, on your own machine.",
@@ -73,6 +74,7 @@ def _options(
 
 def main() -> None:
     gc.set_threshold(100_000)  # collecting among freshly imported modules takes a tenth of a command's start
+    os.environ |= ONE_THREAD | os.environ  # an idle BLAS thread spins, and takes a core from the encoders
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

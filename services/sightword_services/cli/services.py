@@ -51,7 +51,7 @@ def worker(
     pulse: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Keep signs of life here, for `probe`.")] = None,
 ) -> None:
     """Run a Celery worker for one role."""
-    os.environ.update(ONE_THREAD)  # before NumPy loads
+    os.environ.update(ONE_THREAD)  # before NumPy loads, and whatever the user has set: a pool does not survive a fork
     from sightword.settings import load_settings
     from sightword_services.runtime import cluster_worker, logs
 

@@ -21,7 +21,8 @@ SCHEMA_VERSION = "0001"
 _SETUP_LOCK, _UPKEEP_LOCK = 0x5167_6874, 0x5167_6875  # PostgreSQL's advisory locks are named by number
 _version = sql.Table("alembic_version", sql.MetaData(), sql.Column("version_num", sql.String(32), primary_key=True))
 
-_PATIENCE = {"connect_timeout": 5, "tcp_user_timeout": 15_000}
+# Nothing is prepared: a plan that was kept from when a table was small, or a list short, can be very slow later.
+_OPTIONS = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "prepare_threshold": None}
 _MOST_IDLE_MS = 10_000  # a process that freezes inside a transaction must not hold its locks for long
 _DISK_FULL = "53100"
 
@@ -55,10 +56,9 @@ def chunks(values: Iterable[T], size: int = 1000) -> Iterator[list[T]]:
 
 def one_of(db: Connection, column: sql.ColumnElement[Any], keys: Iterable[int]) -> sql.ColumnElement[bool]:
     """As `in_`, for any number of keys, which travel as one parameter."""
-    listed = ",".join(map(str, keys))
     if db.dialect.name == "sqlite":
-        return column.in_(sql.select(sql.func.json_each(f"[{listed}]").table_valued("value")))
-    return column == sql.any_(sql.cast(sql.literal(f"{{{listed}}}"), sql.ARRAY(sql.BigInteger)))
+        return column.in_(sql.select(sql.func.json_each(f"[{','.join(map(str, keys))}]").table_valued("value")))
+    return column == sql.any_(sql.literal(list(map(int, keys)), sql.ARRAY(sql.BigInteger)))
 
 
 def joined(column: sql.ColumnElement[Any]) -> sql.ColumnElement[str]:
@@ -113,7 +113,7 @@ class Catalog:
             self.engine = _sqlite_engine(self.file)
         elif address.get_backend_name() in ("postgresql", "postgres"):
             address = address.set(drivername="postgresql+psycopg")
-            self.engine = sql.create_engine(address, pool_pre_ping=True, max_overflow=-1, connect_args=_PATIENCE)
+            self.engine = sql.create_engine(address, pool_pre_ping=True, max_overflow=-1, connect_args=_OPTIONS)
         else:
             raise Invalid("SIGHTWORD_DATABASE_URL must be a postgresql://… or sqlite:///… address.")
         try:

@@ -29,12 +29,11 @@ _RETIRED = images.c.state != sql.literal_column("'live'")  # with a parameter, t
 
 
 def get(db: Connection, keys: Iterable[int]) -> dict[int, Row]:
-    return {row.key: row for some in chunks(keys) for row in db.execute(images.select().where(images.c.key.in_(some)))}
+    return {row.key: row for row in db.execute(images.select().where(one_of(db, images.c.key, keys))).all()}
 
 
 def ids(db: Connection, keys: Iterable[int]) -> dict[int, str]:
-    query = sql.select(images.c.key, images.c.id)
-    return {key: id for some in chunks(keys) for key, id in db.execute(query.where(images.c.key.in_(some)))}
+    return dict(db.execute(sql.select(images.c.key, images.c.id).where(one_of(db, images.c.key, keys))).all())
 
 
 def latest_by_id(db: Connection, collection: int, ids: Collection[str]) -> dict[str, Row]:

@@ -87,6 +87,15 @@ def remove(db: Connection, keys: Iterable[int]) -> None:
         db.execute(items.delete().where(items.c.key.in_(some)))
 
 
+def expired(db: Connection) -> list[int]:
+    """Some items of the oldest job that has any, if it finished long ago."""
+    oldest = sql.select(items.c.job).order_by(items.c.key).limit(1).scalar_subquery()
+    job = db.execute(jobs_table.select().where(jobs_table.c.key == oldest)).first()
+    if job is None or not jobs.is_expired(job):
+        return []
+    return list(db.scalars(sql.select(items.c.key).where(items.c.job == job.key).limit(5000)))
+
+
 def forget_images(db: Connection, job: int) -> None:
     """For a job on known images that starts again."""
     gone = Counter(

@@ -13,6 +13,7 @@ from sightword.catalog.database import Row
 from sightword.catalog.tables import OUTCOMES, WAITING, jobs, requests
 from sightword.errors import NotFound
 
+KEPT_SECONDS = 30 * 86_400
 UNFINISHED = jobs.c.state.in_(("queued", "running"))
 _OPEN_FILES = jobs.c.total - jobs.c.done - jobs.c.duplicate - jobs.c.skipped - jobs.c.failed
 
@@ -46,6 +47,11 @@ def get(db: Connection, key: int, *, lock: bool = False) -> Row:
     if job := _one(db, jobs.c.key == key, lock):
         return job
     raise NotFound("The job's collection has been deleted.")
+
+
+def is_expired(job: Row) -> bool:
+    """Its counts stay, but not what became of each file, and it cannot be retried."""
+    return bool(job.finished_at and job.finished_at < time.time() - KEPT_SECONDS)
 
 
 def unfinished(db: Connection, *, owned: bool = False) -> list[Row]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from sightword.catalog.database import Row
+from sightword.catalog.database import Row, one_of
 from sightword.catalog.tables import masks, models
 from sightword.schemas import Segment
 
@@ -27,7 +27,8 @@ def get(db: Connection, model: Row, image: int) -> tuple[bytes, list[Segment]] |
 
 def segments(db: Connection, collection: int, keys: list[int]) -> dict[int, list[Segment]]:
     """Those of the active segmenters."""
-    query = sql.select(masks.c.image, masks.c.segments, models.c.name).join(models).where(masks.c.image.in_(keys))
+    query = sql.select(masks.c.image, masks.c.segments, models.c.name).join(models)
+    query = query.where(one_of(db, masks.c.image, keys))
     found: dict[int, list[Segment]] = defaultdict(list)
     for row in db.execute(
         query.where(models.c.collection == collection, models.c.state == "active").order_by(models.c.name)

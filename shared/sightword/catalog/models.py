@@ -9,7 +9,7 @@ import sqlalchemy as sql
 from sqlalchemy import ColumnElement, Connection
 
 from sightword.catalog import collections, litter, shards, tags
-from sightword.catalog.database import Row, chunks, insert_many, keys_of
+from sightword.catalog.database import Row, chunks, insert_many, keys_of, one_of
 from sightword.catalog.tables import RESULTS, features, images, models, names, predictions, results
 from sightword.catalog.tables import collections as collections_table
 from sightword.errors import NotFound
@@ -125,7 +125,7 @@ def outstanding(db: Connection, collection: int, among: list[int] | None, states
     query = _lacking(collection, models.c.state.in_(states))
     if among is None:
         return list(db.execute(query.where(images.c.collection == collection)))
-    return [row for some in chunks(among) for row in db.execute(query.where(images.c.key.in_(some)))]
+    return list(db.execute(query.where(one_of(db, images.c.key, among))).all())
 
 
 def backlog(db: Connection, model: Row) -> set[int]:
@@ -173,7 +173,7 @@ def labels(db: Connection, collection: int, keys: list[int], kind: str) -> dict[
     query = query.where(models.c.collection == collection, models.c.state == "active", models.c.kind == kind)
     found = defaultdict(list)
     for row in db.execute(
-        query.where(predictions.c.image.in_(keys)).order_by(models.c.name, predictions.c.score.desc())
+        query.where(one_of(db, predictions.c.image, keys)).order_by(models.c.name, predictions.c.score.desc())
     ):
         found[row.image].append(Tag(name=row.spelling, score=row.score, source=row.name))
     return found

@@ -9,7 +9,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from sightword.catalog import collections, images
-from sightword.catalog.database import Row, chunks
+from sightword.catalog.database import Row, chunks, one_of
 from sightword.catalog.tables import names
 from sightword.naming import is_bucket
 
@@ -50,10 +50,9 @@ def under(db: Connection, collection: int, root: str, states: Iterable[str] = ()
 def of_images(db: Connection, keys: Iterable[int]) -> dict[int, list[Row]]:
     """Each image's names, oldest first, without those that a person deleted."""
     found = defaultdict(list)
-    for some in chunks(keys):
-        query = names.select().where(names.c.image.in_(some), names.c.state != "deleted")
-        for name in db.execute(query.order_by(names.c.key)):
-            found[name.image].append(name)
+    query = names.select().where(one_of(db, names.c.image, keys), names.c.state != "deleted")
+    for name in db.execute(query.order_by(names.c.key)).all():
+        found[name.image].append(name)
     return found
 
 

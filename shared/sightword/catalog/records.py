@@ -18,6 +18,7 @@ def _refs(named: list[Row]) -> list[str]:
 
 
 def describe(db: Connection, collection: int, keys: list[int]) -> list[Image]:
+    """Those of them that are live."""
     records = []
     for some in chunks(keys):
         rows, named = images.get(db, some), names.of_images(db, some)
@@ -25,7 +26,7 @@ def describe(db: Connection, collection: int, keys: list[int]) -> list[Image]:
         pending = {work.image for work in models.outstanding(db, collection, some, ["active"])}
         classes = models.labels(db, collection, some, "classifier")
         segments = masks.segments(db, collection, some)
-        for key in some:
+        for key in (key for key in some if key in rows and rows[key].state == "live"):
             paths, missing = _paths(named[key])
             records.append(
                 Image(

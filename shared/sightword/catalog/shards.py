@@ -12,7 +12,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from sightword.catalog import collections, litter
-from sightword.catalog.database import chunks, insert_many, keys_of
+from sightword.catalog.database import insert_many, keys_of, one_of
 from sightword.catalog.tables import images, shards, visual_words
 from sightword.vision.arrays import Integers
 
@@ -84,5 +84,5 @@ def add_words(db: Connection, model: int, seq: int, found: Mapping[int, Integers
 
 def words(db: Connection, model: int, keys: Iterable[int]) -> dict[int, Any]:
     query = sql.select(visual_words.c.image, visual_words.c.words).where(visual_words.c.model == model)
-    rows = (row for some in chunks(keys) for row in db.execute(query.where(visual_words.c.image.in_(some))))
+    rows = db.execute(query.where(one_of(db, visual_words.c.image, keys)))
     return {image: np.frombuffer(data, "<u4") for image, data in rows}

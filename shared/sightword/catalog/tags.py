@@ -20,6 +20,12 @@ def _has(table: FromClause, other: FromClause) -> ColumnElement[bool]:
     return sql.exists().where(table.c.image == other.c.image, table.c.word == other.c.word)
 
 
+def _is_live_in(collection: int, table: FromClause) -> ColumnElement[bool]:
+    """Not EXISTS, which PostgreSQL may turn into a walk over all the collection's images."""
+    is_ours = (images.c.collection == collection) & (images.c.state == "live")
+    return sql.select(is_ours).where(images.c.key == table.c.image).correlate(table).scalar_subquery()
+
+
 def _given(collection: int, wanted: Wanted) -> list[sql.Select[*tuple[object, ...]]]:
     """People's tags: a verdict, yes or no, overrides a keyword."""
     return [
@@ -31,9 +37,7 @@ def _given(collection: int, wanted: Wanted) -> list[sql.Select[*tuple[object, ..
         ).where(
             wanted(table),
             stands,
-            sql.exists().where(
-                images.c.key == table.c.image, images.c.collection == collection, images.c.state == "live"
-            ),
+            _is_live_in(collection, table),
         )
         for rank, (source, table, stands) in enumerate(
             [("person", verdicts, verdicts.c.accepted), ("metadata", keywords, ~_has(verdicts, keywords))]
@@ -59,10 +63,11 @@ def _effective(collection: int, wanted: Wanted) -> sql.Subquery:
 
 def of_images(db: Connection, collection: int, keys: list[int]) -> dict[int, list[Tag]]:
     """Each image's effective tags: people's first, then by score."""
-    tags = _effective(collection, lambda table: table.c.image.in_(keys))
+    tags = _effective(collection, lambda table: one_of(db, table.c.image, keys))
     found = defaultdict(list)
-    for row in db.execute(tags.select().order_by(tags.c.rank, tags.c.score.desc(), tags.c.word)):
-        found[row.image].append(Tag(name=row.spelling, score=row.score, source=row.source))
+    query = sql.select(*tags.c["image", "spelling", "score", "source"])
+    for image, name, score, source in db.execute(query.order_by(tags.c.rank, tags.c.score.desc(), tags.c.word)).all():
+        found[image].append(Tag(name=name, score=score, source=source))
     return found
 
 
@@ -108,7 +113,7 @@ def by_word(db: Connection, collection: int, keys: Sequence[int] | None) -> Iter
 
 def rejected(db: Connection, keys: list[int]) -> dict[int, list[str]]:
     found = defaultdict(list)
-    query = verdicts.select().where(verdicts.c.image.in_(keys), ~verdicts.c.accepted)
+    query = verdicts.select().where(one_of(db, verdicts.c.image, keys), ~verdicts.c.accepted)
     for row in db.execute(query.order_by(verdicts.c.word)):
         found[row.image].append(row.spelling)
     return found

@@ -87,8 +87,7 @@ def export(library: Library, collection_name: str, request: ExportRequest) -> It
     def only(keys: Iterable[int]) -> Iterator[list[Image]]:
         for some in chunks(sorted(keys)):
             with library.catalog.read() as db:
-                live = [key for key, image in images.get(db, some).items() if image.state == "live"]
-                found = records.describe(db, collection, live)
+                found = records.describe(db, collection, some)
             yield found
 
     def narrowed(found: list[Image]) -> list[Image]:

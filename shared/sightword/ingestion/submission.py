@@ -143,6 +143,8 @@ def retry(library: Library, job_key: int, sender: Sender) -> None:
         job = jobs.get(db, job_key, lock=True)
         if job.state not in FINAL_STATES:
             raise Conflict(f"Job {job.id} is still running. Wait for it, or cancel it first.")
+        if jobs.is_expired(job):
+            raise Conflict(f"Job {job.id} ended over 30 days ago, and its files are forgotten. Run its command again.")
         sources = listed_sources(job.request)
         for source in (source for source in sources if not naming.is_bucket(source)):
             _local(source, sender)

@@ -17,7 +17,6 @@ from sightword.schemas import DatasetQuery, Example, Examples, TrainRequest
 from sightword.words import PEOPLE
 
 REQUEST = "request.v1.json"
-KEPT_SECONDS = 30 * 86_400  # for which a job can be retried, and its report read
 
 
 def lacking(library: Library, collection_name: str, query: DatasetQuery) -> list[str]:
@@ -99,7 +98,7 @@ def _submit(
         raise NotFound(f"The image {unknown[0]} is neither in the collection nor in its dataset. Upload it first.")
     folder, data = f"{collection.folder}/jobs/{secrets.token_hex(8)}/", request.to_json().encode()
     with library.catalog.write() as db:
-        litter.add(db, [folder], KEPT_SECONDS)
+        litter.add(db, [folder], jobs.KEPT_SECONDS)
     put_bytes(library.objects, folder + REQUEST, data)
 
     def create() -> Row:
