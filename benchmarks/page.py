@@ -22,12 +22,15 @@ from tests.support.browser import chromium
 from tests.support.cluster import Cluster
 
 VISITS, SCREENS = 5, 300
-IS_DRAWN = """(selector) => {
-    const shown = [...document.querySelectorAll(selector)].filter((each) => {
-        const { top, bottom } = each.getBoundingClientRect();
-        return bottom > 0 && top < innerHeight;
-    });
-    return shown.length > 0 && shown.every((each) => each.dataset.state === "load") && performance.now();
+UNTIL_DRAWN = """async (selector) => {
+    for (;;) {
+        const shown = [...document.querySelectorAll(selector)].filter((each) => {
+            const { top, bottom } = each.getBoundingClientRect();
+            return bottom > 0 && top < innerHeight;
+        });
+        if (shown.length && shown.every((each) => each.dataset.state === "load")) return performance.now();
+        await new Promise(requestAnimationFrame);
+    }
 }"""
 SCROLL = """async (screens) => {
     const counts = [];
@@ -64,7 +67,7 @@ def first_screen(browser: Browser, link: str) -> tuple[Page, float]:
     page = browser.new_page(viewport={"width": 1440, "height": 900})
     page.set_default_timeout(300_000)
     page.goto(link, wait_until="commit")
-    return page, page.wait_for_function(IS_DRAWN, arg=".tile img").json_value() / 1000
+    return page, page.evaluate(UNTIL_DRAWN, ".tile img") / 1000
 
 
 def seconds(act: Callable[[], object], wait: Callable[[], object]) -> float:
@@ -76,8 +79,8 @@ def seconds(act: Callable[[], object], wait: Callable[[], object]) -> float:
 
 def teach(page: Page, address: str) -> None:
     def asked() -> None:
-        page.wait_for_function("document.querySelector('.cards li:first-child:focus')")
-        page.wait_for_function(IS_DRAWN, arg=".lesson img")
+        page.wait_for_selector(".cards li:first-child:focus")
+        page.evaluate(UNTIL_DRAWN, ".lesson img")
 
     first, rounds = seconds(lambda: page.goto(f"{address}#view=teach&word=our+boats&description=boat"), asked), []
     for _ in range(5):
@@ -103,6 +106,8 @@ def main() -> None:
             server.start_all([])
             times = []
             for _ in range(VISITS):
+                for earlier in browser.contexts:
+                    earlier.close()
                 page, taken = first_screen(browser, f"{server.url}/#key={server.key}")
                 page.wait_for_selector(".facets li")
                 times.append((taken, page.evaluate("performance.now()") / 1000))

@@ -90,12 +90,13 @@ def main() -> None:
                 random = [average_precision(simulation.at_random(word, n, unseen), true) for n in range(RANDOM_DRAWS)]
                 after = average_precision(simulation.teach(word, unseen), true)
                 rows.append((before, np.mean(random), after, *simulation.precisions(word)))
-                print(f"{word:12}", *(f"{each:8.3f}" for each in rows[-1][:6]), flush=True)
+                print(f"{word:12}", *(f"{each:8.3f}".replace("nan", "  -") for each in rows[-1][:6]), flush=True)
     table = np.array(rows, float)
     print(f"{'mean':12}", *(f"{each:8.3f}" for each in np.nanmean(table, axis=0)[:6]))
     guess, sample = np.nanmean(np.abs(table[:, 3:5] - table[:, 5:6]), axis=0)
     print(f"Mean error of the guess: {guess:.3f}, and of one sample of {taught.SAMPLE}: {sample:.3f}")
     print(f"The interval holds the truth for {table[:, 6].sum():.0f} of {np.isfinite(table[:, 5]).sum()} words")
+    print(f"Words that would tag no further image: {np.isnan(table[:, 5]).sum()}")
     print(f"A round takes a median of {np.median(simulation.seconds):.2f} s")
 
 

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field
-from scipy import linalg
+from scipy.sparse.linalg import cg
 from scipy.special import expit, logit
 
 from sightword.vision.arrays import Floats, Integers, best, blocks, unit
@@ -111,8 +111,9 @@ def _mode(kernel: Floats, priors: Floats, wanted: Any, counts: Any) -> Floats:
     for _ in range(MOST_STEPS * bool(len(priors))):
         chances = expit(priors + kernel @ weights)
         slope, roots = counts * (wanted - chances) - weights, np.sqrt(counts * chances * (1 - chances))
-        factor = linalg.cho_factor(np.eye(len(roots)) + roots[:, None] * kernel * roots)
-        step, before = slope - roots * linalg.cho_solve(factor, roots * (kernel @ slope)), merit(weights)
+        # By conjugate gradients: a factorisation's threads wait long for each other on a busy machine.
+        solved = cg(np.eye(len(roots)) + roots[:, None] * kernel * roots, roots * (kernel @ slope), rtol=1e-8)[0]
+        step, before = slope - roots * solved, merit(weights)
         weights += next((step / 2**n for n in range(20) if merit(weights + step / 2**n) > before), 0)
         if merit(weights) - before < 1e-4:
             break

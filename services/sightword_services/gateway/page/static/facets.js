@@ -6,6 +6,7 @@ import { field, form, h } from "./dom.js";
 import { number } from "./format.js";
 import { icon, named } from "./icons.js";
 import { loading, present } from "./notices.js";
+import { lull } from "./pictures.js";
 
 const MOST_TAGS = 40;
 const MOST_HITS = 120;
@@ -33,6 +34,7 @@ export function facets({ api, signal }, query, counted) {
     );
   const list = h("div", { class: "counts" }, loading("Counting tags…"));
   const load = async (hits) => {
+    await lull(); // counting would slow the first pictures
     const options = { ...query.filters, limit: MOST_TAGS };
     const found = await (query.isSearch ? ofHits(api, hits, signal) : api.get("facets", options, signal));
     if (!query.isSearch) counted(found.images);

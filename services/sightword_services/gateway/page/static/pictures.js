@@ -20,6 +20,11 @@ async function inTurn(work) {
   }
 }
 
+/** Resolves once no picture is on its way, or after a second at most. */
+export async function lull() {
+  for (let waited = 0; running && waited < 1000; waited += 50) await new Promise((wake) => setTimeout(wake, 50));
+}
+
 async function thumbnailBlob(api, id, signal) {
   const name = api.prefix + id;
   const download = () => {
