@@ -25,13 +25,20 @@ def test_a_word_is_taught_measured_and_applied(visit, api, themed, audit):
     for _ in range(2):
         answer(page, "red")
         page.keyboard.press("Enter")
+    expect(page.locator(".cards li").first).to_be_focused()
+    expect(page.locator(".likeliest img[alt^=red]")).to_have_count(15)
+    page.keyboard.type("y" * 10)
+    page.keyboard.press("Enter")
+    expect(page.locator(".cards li").first).to_be_focused()
+    page.get_by_role("button", name="Change the last round").click()
+    expect(page.locator(".cards .yes[aria-pressed=true]")).to_have_count(10)
     answer(page, "red")
-    expect(page.locator(".likeliest img")).to_have_count(15)
-    assert page.locator(".likeliest img[alt^=red]").count() == 15
     audit(page)
 
     page.get_by_role("button", name="Apply to the collection").click()
+    page.get_by_label("Only when sure").click()
     expect(page.get_by_role("heading", name="It would tag")).to_be_visible()
+    assert [model.settings for model in api.models() if model.word] == [{"threshold": 0.8}]
     assert sum(api.suggest("Oma").model_dump()[each] for each in ("accepted", "rejected")) == 30
     assert answer(page, "red") == 10
     page.keyboard.press("Enter")
