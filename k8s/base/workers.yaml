@@ -65,6 +65,7 @@ spec:
       containers:
         - name: sightword
           args: [worker, indexing, --pulse, /tmp/pulse]
+          env: [{name: SIGHTWORD_CORES, value: "2"}]  # for training
           resources:
-            requests: {cpu: 250m, memory: 256Mi, ephemeral-storage: 4Gi}
-            limits: {memory: 1Gi}
+            requests: {cpu: 250m, memory: 512Mi, ephemeral-storage: 4Gi}
+            limits: {memory: 2Gi}  # training a vocabulary, beside building a shard

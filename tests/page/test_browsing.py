@@ -1,4 +1,5 @@
 import csv
+import re
 
 import pytest
 from PIL import Image
@@ -12,6 +13,11 @@ pytestmark = pytest.mark.xdist_group("page")
 
 def shows(page, names):
     expect(page.locator(".tile .caption")).to_have_text(list(names))
+
+
+def reaches(page, field):
+    """Anywhere in the address, as the page may put its fields in another order."""
+    expect(page).to_have_url(re.compile(f"[#&]{re.escape(field)}(&|$)"))
 
 
 def test_facets_words_and_examples_are_in_the_address_and_back_retraces_them(visit, api, themed, audit):
@@ -36,7 +42,7 @@ def test_facets_words_and_examples_are_in_the_address_and_back_retraces_them(vis
     expect(page.locator(".tile")).to_have_count(8)
     page.keyboard.press("/")
     page.keyboard.type("a quick fox\n")
-    page.wait_for_url("**text=a+quick+fox*")
+    reaches(page, "text=a+quick+fox")
     page.goto(f"{page.url}&nearest=1")
     by_words = [hit.path for hit in api.search("a quick fox", not_tags=["torn"], cutoff=False)]
     shows(page, by_words)
@@ -72,7 +78,7 @@ def test_a_drawn_box_searches_by_that_part_of_the_upright_image(visit, api, them
     page.mouse.move(frame["x"] + frame["width"] + 20, frame["y"] + frame["height"] + 20, steps=2)
     page.mouse.up()
     page.get_by_role("button", name="Search this part").click()
-    page.wait_for_url("**box=96%2C0%2C95%2C63")
+    reaches(page, "box=96%2C0%2C95%2C63")
     shows(page, names := [hit.path for hit in api.search(image="both.tif", box=(96, 0, 95, 63))])
     assert names[0].startswith("blue")
 
@@ -80,7 +86,7 @@ def test_a_drawn_box_searches_by_that_part_of_the_upright_image(visit, api, them
     page.get_by_role("button", name="Search a part").click()
     for key in ("ArrowLeft", "Shift+ArrowUp", "Enter"):
         page.keyboard.press(key)
-    page.wait_for_url("**box=40%2C16%2C96%2C29")
+    reaches(page, "box=40%2C16%2C96%2C29")
 
 
 def test_scrolling_reaches_every_image_with_few_elements_and_back_returns_to_the_place(visit, api):

@@ -55,7 +55,7 @@ class WordIndex(snapshots.Index):
 
     def _build(self, keys: list[int]) -> snapshots.Arrays:
         with self._library.catalog.read() as db:
-            found = shards.words(db, self._owner[1], keys)
+            found = shards.words(db, self.owner[1], keys)
         return np.array(list(found), np.int64), *InvertedFile.of(list(found.values()), self._vocabulary.learnt["idf"])
 
     def _open(self, *content: NDArray[Any]) -> InvertedFile:

@@ -1,7 +1,7 @@
 """Counting tags. Each collection's are kept in memory, and only those of changed images are read again."""
 
+import functools
 import threading
-from collections import defaultdict
 
 import numpy as np
 from sqlalchemy import Connection
@@ -10,6 +10,7 @@ from sightword.catalog import collections, filters, images, tags
 from sightword.catalog.database import Row
 from sightword.library import Library
 from sightword.schemas import Facet, FacetRequest, Facets
+from sightword.search.snapshots import MOST_KEPT
 
 
 class _Table:
@@ -47,13 +48,13 @@ class _Table:
 class Counter:
     def __init__(self, library: Library) -> None:
         self._library = library
-        self._tables: dict[str, _Table] = defaultdict(_Table)
+        self._table = functools.lru_cache(MOST_KEPT)(lambda folder: _Table())
 
     def facets(self, collection_name: str, request: FacetRequest) -> Facets:
         with self._library.catalog.read() as db:
             collection = collections.named(db, collection_name)
             chosen = filters.matching(db, collection.key, request)
-            with (table := self._tables[collection.folder]).lock:
+            with (table := self._table(collection.folder)).lock:
                 table.catch_up(db, collection)
                 found = table.commonest(chosen, request.limit)
             return Facets(images=images.count(db, collection.key) if chosen is None else len(chosen), tags=found)

@@ -1,5 +1,6 @@
 """Answering a query from words, an example picture, filters, or any of them together."""
 
+import functools
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -36,6 +37,8 @@ class Searcher:
     def __init__(self, library: Library) -> None:
         self._library = library
         self._embeddings = snapshots.Keeper(library, EmbeddingIndex)
+        # People ask again, for more hits or with a filter.
+        self._text = functools.lru_cache(256)(lambda text: phrase_vectors(library.encoders.text(), [text])[0])
         self.counter = facets.Counter(library)
         self._words = snapshots.Keeper(library, copies.WordIndex)
 
@@ -91,7 +94,8 @@ class Searcher:
             scored = filters.matching(db, collection.key, query) or {}
             return records.hits(db, sorted(scored.items(), key=lambda hit: (-hit[1], hit[0]))[: query.limit])
 
-        text = phrase_vectors(self._library.encoders_for(collection).text(), [query.text])[0]
+        self._library.encoders_for(collection)
+        text = self._text(query.text)
         if example is not None:
             vector = unit(example + TEXT_WEIGHT * unit(text))
             return records.hits(db, list(self._nearest(db, collection, query, vector, query.limit).items()))

@@ -4,14 +4,15 @@ The catalog is the truth, so a shard that is lost or damaged only costs time: wh
 """
 
 import copy
+import functools
 import logging
 import mmap
 import secrets
 import threading
 import zlib
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -30,6 +31,8 @@ from sightword.vision.scoring import Flags
 
 Arrays = Sequence[NDArray[Any]]  # a shard's keys, and then whatever its index needs
 
+MOST_KEPT = 64  # collections, whose indexes a process keeps at hand
+
 log = logging.getLogger(__name__)
 
 
@@ -46,7 +49,7 @@ class Index:
 
     def __init__(self, library: Library, collection: Row, model: Row | None = None) -> None:
         self._library, self._collection, self._model = library, collection, model
-        self._owner = (collection.key, model.key if model else shards.EMBEDDINGS)
+        self.owner = (collection.key, model.key if model else shards.EMBEDDINGS)
         self.seq = 0  # the commit that it reaches
         self.snapshot: list[Shard] = []
         self._loaded: list[Loaded] = []
@@ -67,7 +70,7 @@ class Index:
                 yield each, flags
 
     def stored(self, db: Connection) -> list[Shard]:
-        return shards.listed(db, *self._owner)
+        return shards.listed(db, *self.owner)
 
     def swapped(self, snapshot: list[Shard]) -> Self:
         """An index of that snapshot alone. It shares the shards that this one has already."""
@@ -76,7 +79,7 @@ class Index:
         new._loaded = [known.get(shard) or self._load(shard) for shard in snapshot]
         new.snapshot = [each.shard for each in new._loaded]
         with self._library.catalog.read() as db:
-            self._library.objects.prune_copies(f"{self._collection.folder}/index/", shards.objects(db, self._owner[0]))
+            self._library.objects.prune_copies(f"{self._collection.folder}/index/", shards.objects(db, self.owner[0]))
         return new
 
     def caught_up(self, db: Connection, seq: int) -> Self:
@@ -100,7 +103,7 @@ class Index:
         A shard takes in those before it that are not twice its size, so there are few, and a row is seldom built again.
         """
         kept, after = len(run), run[-1].upto if run else 0
-        if (count := shards.count(db, *self._owner, after, seq, self.MOST)) < least:
+        if (count := shards.count(db, *self.owner, after, seq, self.MOST)) < least:
             return kept, []
         for shard in reversed(run):
             if shard.images > min(2 * count, self.MOST - count) or (shard.object and not merges_stored):
@@ -108,7 +111,7 @@ class Index:
             kept, after, count = kept - 1, shard.after, count + shard.images
         ranges = []
         while after < seq:
-            ranges.append((after, after := shards.end_of(db, *self._owner, after, seq, self.MOST)))
+            ranges.append((after, after := shards.end_of(db, *self.owner, after, seq, self.MOST)))
         return kept, ranges
 
     def write(self, seq: int, least: int) -> None:
@@ -116,7 +119,7 @@ class Index:
         with self._library.catalog.read() as db:
             run = self.stored(db)
             kept, ranges = self._tail(db, run, seq, merges_stored=True, least=least)
-            hollow = [s for s in run[:kept] if shards.count(db, *self._owner, s.after, s.upto) < 0.8 * s.images]
+            hollow = [s for s in run[:kept] if shards.count(db, *self.owner, s.after, s.upto) < 0.8 * s.images]
         for old, wanted in [*(([shard], [shard[:2]]) for shard in hollow), (run[kept:], ranges)]:
             new = []
             for after, upto in wanted:
@@ -126,7 +129,7 @@ class Index:
             self._commit(old, new)
 
     def _make(self, db: Connection, after: int, upto: int) -> tuple[Shard, Arrays]:
-        built = self._build(shards.members(db, *self._owner, after, upto))
+        built = self._build(shards.members(db, *self.owner, after, upto))
         return Shard(after, upto, len(built[0])), built
 
     def _in_memory(self, shard: Shard, built: Arrays) -> Loaded:
@@ -142,7 +145,7 @@ class Index:
     def _commit(self, old: list[Shard], new: list[Shard]) -> None:
         if new:
             with self._library.catalog.write() as db:
-                shards.replace(db, *self._owner, old, new)
+                shards.replace(db, *self.owner, old, new)
 
     def _load(self, shard: Shard) -> Loaded:
         is_lost = True
@@ -166,34 +169,37 @@ class Index:
 T = TypeVar("T", bound=Index)
 
 
+@dataclass
+class _Slot(Generic[T]):
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    index: T | None = None
+
+
 class Keeper(Generic[T]):
     """Keeps a kind of index between queries. A newer snapshot is loaded aside, while the older one serves."""
 
     def __init__(self, library: Library, kind: type[T]) -> None:
         self._library, self._kind = library, kind
-        self._kept: dict[str, tuple[object, T]] = {}
-        self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._slot = functools.lru_cache(MOST_KEPT)(lambda folder: _Slot[T]())
         self._swapping = threading.Lock()
 
     def get(self, db: Connection, collection: Row, model: Row | None = None) -> T:
         """It reaches at least the commit that `db` sees, and may have images that `db` does not see yet."""
-        with self._locks[collection.folder]:
-            owner, index = self._kept.get(collection.folder, (None, None))
-            if index is None or owner != (model and model.key):
-                index = self._kind(self._library, collection, model)
-                index = index.swapped(index.stored(db))
-            elif (snapshot := index.stored(db)) != index.snapshot and self._swapping.acquire(blocking=False):
-                self._library.aside(self._swap, collection.folder, index, snapshot)
-            index = index.caught_up(db, collection.seq)
-            self._kept[collection.folder] = (model and model.key, index)
-            return index
+        with (slot := self._slot(collection.folder)).lock:
+            blank, index = self._kind(self._library, collection, model), slot.index
+            snapshot = blank.stored(db)
+            if index is None or index.owner != blank.owner:
+                index = blank.swapped(snapshot)
+            elif snapshot != index.snapshot and self._swapping.acquire(blocking=False):
+                self._library.aside(self._swap, slot, index, snapshot)
+            slot.index = index.caught_up(db, collection.seq)
+            return slot.index
 
-    def _swap(self, folder: str, old: T, snapshot: list[Shard]) -> None:
+    def _swap(self, slot: _Slot[T], old: T, snapshot: list[Shard]) -> None:
         try:
             new = old.swapped(snapshot)
-            with self._locks[folder]:
-                if (kept := self._kept[folder])[1]._owner == new._owner:
-                    self._kept[folder] = (kept[0], new)
+            with slot.lock:
+                slot.index = new
         except Exception as error:
             log.warning("A snapshot could not be loaded. %s", error)
         finally:
