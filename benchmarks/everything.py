@@ -58,6 +58,12 @@ def features(folder: Path, real: list[Path], strangers: list[Path], count: int) 
     def new(n: int) -> Path:
         return strangers[n]
 
+    added: list[Path] = []
+
+    def adding(n: int) -> Path:
+        added.append(new(n))
+        return added[-1]
+
     deep = str(10**9 + 200) if count > REAL else None
     yield Feature("show", lambda c, n: c.show(known(n)), lambda n: ["show", known(n)])
     yield Feature("thumbnail", lambda c, n: c.thumbnail(id_of(n)), None)
@@ -94,7 +100,7 @@ def features(folder: Path, real: list[Path], strangers: list[Path], count: int) 
         "predict", lambda c, n: list(c.predict("default", [new(n)])), lambda n: ["predict", "default", new(n)]
     )
 
-    yield Feature("ingest one", lambda c, n: finished(c.ingest(new(n))), lambda n: ["ingest", new(n)], 3)
+    yield Feature("ingest one", lambda c, n: finished(c.ingest(adding(n))), lambda n: ["ingest", adding(n)], 3)
     yield Feature("ingest again", lambda c, n: finished(c.ingest(folder)), lambda n: ["ingest", folder], 2)
     yield Feature("export", lambda c, n: sum(map(len, c.export_bytes("jsonl"))), lambda n: ["export"], 1)
     yield Feature(
@@ -108,7 +114,7 @@ def features(folder: Path, real: list[Path], strangers: list[Path], count: int) 
     yield Feature("deactivate", lambda c, n: c.deactivate("house"), lambda n: ["models", "deactivate", "house"], 1)
     yield Feature("duplicates", lambda c, n: list(c.duplicates()), lambda n: ["duplicates"], 1)
     yield Feature("duplicates again", lambda c, n: list(c.duplicates()), lambda n: ["duplicates"], 3)
-    yield Feature("delete", lambda c, n: c.delete(real.pop()), lambda n: ["delete", real.pop()], 3)
+    yield Feature("delete", lambda c, n: c.delete(added.pop()), lambda n: ["delete", added.pop()], 3)
 
 
 @contextmanager

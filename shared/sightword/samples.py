@@ -30,15 +30,28 @@ def packed(library: Library, row: Row) -> bytes:
         return file.read()
 
 
+def _unless_deleted(library: Library, row: Row) -> bytes | None:
+    try:
+        return packed(library, row)
+    except FileNotFoundError:
+        with library.catalog.read() as db:
+            if features.get(db, row.maker, [row.image]):
+                raise
+        return None
+
+
 def load(library: Library, collection: Row, maker: str, keys: Iterable[int]) -> tuple[list[int], Any]:
     """Those of the images that have the features, in the same order, and their features."""
-    keys, found = list(keys), []
+    keys = list(keys)
     if maker != collection.maker:
         with library.catalog.read() as db:
             rows = features.get(db, maker, keys)
-        found = [key for key in keys if key in rows]
-        return found, list(map(unpack, library.side_by_side(lambda key: packed(library, rows[key]), found)))
+        keys = [key for key in keys if key in rows]
+        data = library.side_by_side(lambda key: _unless_deleted(library, rows[key]), keys)
+        kept = {key: unpack(each) for key, each in zip(keys, data, strict=True) if each}
+        return list(kept), list(kept.values())
 
+    found: list[int] = []
     vectors = np.zeros((0, 0), np.float32)
     for some in chunks(keys):
         with library.catalog.read() as db:

@@ -6,8 +6,10 @@ import time
 import numpy as np
 import pytest
 
-from sightword.catalog import collections, filters, images, names, shards, tags
+from sightword import samples
+from sightword.catalog import collections, features, filters, images, names, shards, tags
 from sightword.curation import editing
+from sightword.models.shelf import put_bytes
 from sightword.schemas import Filters, SearchRequest
 from sightword.search import index, querying
 from sightword.search.querying import Searcher
@@ -143,3 +145,24 @@ def test_a_filtered_list_pages_to_its_end_whether_few_pass_or_many(rows, every):
         while page := filters.page(db, rows.collection.key, wanted, found[-1] if found else None, 1 + 200 // every):
             found += page
     assert found == [key for key in range(2000, 0, -1) if key % every == 0]
+
+
+def test_features_may_be_deleted_while_they_are_read_but_not_lost(library, monkeypatch):
+    (rows := Rows(library)).add(2)
+    for key in (1, 2):
+        put_bytes(library.objects, f"features/{key}", samples.pack(np.array([key])))
+        with library.catalog.write() as db:
+            features.add(db, [{"image": key, "maker": "m", "object": f"features/{key}"}])
+    fetch = library.side_by_side
+
+    def after_a_deletion(*work):
+        rows.delete([1])
+        library.sweep()
+        monkeypatch.undo()
+        return fetch(*work)
+
+    monkeypatch.setattr(library, "side_by_side", after_a_deletion)
+    assert samples.load(library, rows.collection, "m", [1, 2]) == ([2], [[2]])
+    library.objects.delete(["features/2"])
+    with pytest.raises(FileNotFoundError):
+        samples.load(library, rows.collection, "m", [2])

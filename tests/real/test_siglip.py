@@ -24,16 +24,21 @@ REFERENCE = json.loads(Path(__file__).with_name("reference.json").read_bytes())
 SAMPLES = {path.name: path for path in sample_paths()}
 
 
-def squares(settings):
+def squares(settings, size=224):
     for name in REFERENCE["images"]:
         with SAMPLES[name].open("rb") as file:
-            yield squash(decode(file, name, settings).picture, 224)
+            yield squash(decode(file, name, settings).picture, size)
 
 
 @pytest.mark.parametrize(("precision", "least"), [("fp32", 0.9999), ("auto", 0.99)])
 def test_image_vectors_agree_with_transformers(real, precision, least):
     encoder = Encoders(real.model_copy(update={"precision": precision})).image("standard")
     assert (encoder(list(squares(real))) * list(REFERENCE["images"].values())).sum(axis=1).min() > least
+
+
+def test_the_fast_profile_stays_near_the_standard_one(real):
+    vectors = Encoders(real).image("fast")(list(squares(real, INPUT_SIZES["fast"])))
+    assert (vectors * list(REFERENCE["images"].values())).sum(axis=1).mean() > 0.92
 
 
 @pytest.mark.parametrize(("precision", "least"), [("fp32", 0.9999), ("auto", 0.99)])

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from sightword.vision.encoders.cuda import Card
     from sightword.vision.encoders.dinov2 import PatchEncoder
 
-RECIPE = 1  # raise this with any change to the graphs, so that cached ones are built again
+RECIPE = 2  # raise this with any change to the graphs, so that cached ones are built again
 LEAST_COSINE = 0.985
 MEAN_COSINE = 0.995
 

@@ -51,7 +51,7 @@ class Bucket:
             yield self._client
         except minio.S3Error as error:
             if error.code == "NoSuchKey":
-                raise FileNotFoundError(errno.ENOENT, "No such object") from None
+                raise FileNotFoundError(errno.ENOENT, "No such object", error.object_name) from None
             if error.response.status == 507:
                 raise Unavailable(f"The disk of bucket {self.name} is full. Make room on it.") from None
             if error.response.status >= 500 or error.response.status == 429:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from PIL import Image
 from sentencepiece import SentencePieceProcessor
 
 from sightword.vision.arrays import Floats, Pixels, unit
@@ -58,20 +57,20 @@ def image_graph(tower: Tower, size: int, project: Projector = exact) -> Graph:
     rows = ops.reshape(pixels, integers(0, grid, patch, grid, patch * 3), True)
     patches = ops.reshape(ops.transpose(rows, integers(0, 1, 3, 2, 4)), integers(0, grid * grid, -1), True)
     centred = ops.subtract(ops.convert(patches, "f32"), floats(127.5))
-    positions = _resample(tower.tensor("embeddings.position_embedding.weight"), grid)
+    positions = _fewer(tower.tensor("embeddings.position_embedding.weight"), grid)
     x = linear(centred, Affine(kernel.transpose(0, 2, 3, 1).reshape(width, -1) / 127.5, bias + positions))
     x = layer_norm(tower.encode(x, project), tower.affine("post_layernorm"), tower.epsilon)
     return ov.Model([tower.mlp("head", "layernorm")(_pool(tower, x), "head", exact)], [pixels])
 
 
-def _resample(positions: Floats, grid: int) -> Floats:
-    """Position embeddings for another number of patches."""
-    trained = round(len(positions) ** 0.5)
-    if trained == grid:
-        return positions
-    planes = (Image.fromarray(plane) for plane in positions.T.reshape(-1, trained, trained).copy())
-    resized = [np.asarray(plane.resize((grid, grid), Image.Resampling.BICUBIC)).ravel() for plane in planes]
-    return np.stack(resized, axis=1)
+def _fewer(positions: Floats, grid: int) -> Floats:
+    """Position embeddings for a smaller grid: those of the trained one, less a band of rows and one of columns.
+
+    The edges stay edges, and nearly all neighbours stay neighbours. Interpolated ones are less faithful.
+    """
+    trained, before = round(len(positions) ** 0.5), round(0.6 * grid)
+    kept = np.r_[:before, trained - grid + before : trained]
+    return positions[(trained * kept[:, None] + kept).ravel()]
 
 
 def _pool(tower: Tower, x: Node) -> Node:
