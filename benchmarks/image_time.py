@@ -12,6 +12,7 @@ from sightword.images.folders import content_id
 from sightword.models.encoders import INPUT_SIZES, Encoders
 from sightword.settings import Settings
 from sightword.vision.encoders.preprocessing import squash
+from sightword.vision.encoders.quantization import Product, convolution, matmul
 from sightword.vision.encoders.runtime import Session, floats, ops, ov
 
 WIDTH, LAYERS = 768, 12
@@ -22,15 +23,15 @@ def each(call: Callable[[Any], object], inputs: list[Any]) -> float:
     return float(np.median(harness.milliseconds(call, inputs)))
 
 
-def int8_peak() -> float:
-    """Multiply-adds a millisecond, in a chain of bare int8 products whose operands stay in the cache."""
-    x = tokens = ops.parameter([1024, WIDTH], np.float32)
+def peak(product: Product, *, is_int8: bool) -> float:
+    """Multiply-adds a millisecond, in a chain of bare products whose operands stay in the cache."""
+    x = tokens = ops.parameter([1, 1024, WIDTH], np.float32)
     low, high = floats(-128 / 127), floats(1)
     for _ in range(40):
         codes = ops.constant(np.random.default_rng(0).integers(-127, 128, (WIDTH, WIDTH), np.int8))
         weights = ops.multiply(ops.convert(codes, "f32"), floats(np.full((WIDTH, 1), 1 / 2000)))
-        x = ops.matmul(ops.fake_quantize(x, low, high, low, high, 256), weights, False, True)
-    times = harness.milliseconds(Session(ov.Model([x], [tokens])), [np.ones((1024, WIDTH), np.float32)] * 20)
+        x = product(ops.fake_quantize(x, low, high, low, high, 256) if is_int8 else x, weights)
+    times = harness.milliseconds(Session(ov.Model([x], [tokens])), [np.ones((1, 1024, WIDTH), np.float32)] * 10)
     return 40 * 1024 * WIDTH**2 / times.min()
 
 
@@ -47,12 +48,15 @@ def main() -> None:
         }
         print(f"{name}:", ", ".join(f"{step} {times.mean():.1f} ms" for step, times in steps.items()))
     encoders = Encoders(settings)
-    print(f"The int8 peak: {(peak := int8_peak()) / 1e6:.0f} billion multiply-adds a second")
+    # In fp32 only the convolution keeps to ONEDNN_MAX_CPU_ISA.
+    int8, fp32 = max(peak(each, is_int8=True) for each in (matmul, convolution)), peak(convolution, is_int8=False)
+    print(f"Peaks, in billions of multiply-adds a second: {int8 / 1e6:.0f} in int8, {fp32 / 1e6:.0f} in fp32")
     for profile, size in INPUT_SIZES.items():
         encode, tokens = encoders.image(profile, bulk=True), (size // 16) ** 2
         took = each(encode, [[squash(picture, size) for picture in pictures[:8]]] * 12) / 8
-        least = LAYERS * tokens * (12 * WIDTH**2 + 2 * tokens * WIDTH) / peak
-        print(f"{profile}, {encoders.trial(profile).arithmetic}: {took:.1f} ms, {least / took:.0%} of the peak")
+        work = LAYERS * tokens * (12 * WIDTH**2 + 2 * tokens * WIDTH)
+        print(f"{profile}, {encoders.trial(profile).arithmetic}: {took:.1f} ms, ", end="")
+        print(f"{work / int8 / took:.0%} of the int8 peak; fp32 at its peak would take {work / fp32:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ def by_the_book(tensors, square):
     return pooled[0] / np.linalg.norm(pooled)
 
 
-@pytest.mark.parametrize(("arithmetic", "tolerance"), [("fp32", 1e-5), ("int8 with 7-bit weights", 0.01)])
+@pytest.mark.parametrize(("arithmetic", "tolerance"), [("fp32", 1e-5), ("int8 by convolution", 0.01)])
 def test_the_graph_computes_the_published_network(tiny, arithmetic, tolerance):
     encoders = Encoders(Settings(**tiny))
     vectors = encoders.graphs("standard").encoder(arithmetic, batch=2)(SQUARES)
@@ -79,7 +79,7 @@ def test_the_fast_profile_takes_fewer_patches_and_has_another_maker(tiny):
 
 def test_a_slow_or_inexact_arithmetic_is_passed_over():
     fp32, saturating = Trial("fp32", 1, 1, 1), Trial("int8", 3, 0.9, 0.6)
-    emulated, safe = Trial("bf16", 0.4, 1, 1), Trial("int8 with 7-bit weights", 1.6, 0.998, 0.99)
+    emulated, safe = Trial("bf16", 0.4, 1, 1), Trial("int8 by convolution", 1.6, 0.998, 0.99)
     assert winner([saturating, safe, emulated, fp32]) == safe
     assert winner([saturating, emulated, fp32]) == fp32
     assert winner([saturating]) is None

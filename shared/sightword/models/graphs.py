@@ -32,14 +32,14 @@ MEAN_COSINE = 0.995
 
 class Arithmetic(NamedTuple):
     precision: str  # as in SIGHTWORD_PRECISION
-    weight_bits: int | None
+    product: quantization.Product | None  # for int8
     floats: str  # for all but the quantised products
 
 
 ARITHMETICS = {  # the likeliest to win comes first
-    "int8 with bf16": Arithmetic("int8", 8, "bf16"),
-    "int8": Arithmetic("int8", 8, "f32"),
-    "int8 with 7-bit weights": Arithmetic("int8", 7, "f32"),
+    "int8 with bf16": Arithmetic("int8", quantization.matmul, "bf16"),
+    "int8": Arithmetic("int8", quantization.matmul, "f32"),
+    "int8 by convolution": Arithmetic("int8", quantization.convolution, "f32"),  # slower to compile
     "bf16": Arithmetic("bf16", None, "bf16"),
     "fp32": Arithmetic("fp32", None, "f32"),
 }
@@ -96,8 +96,8 @@ class Graphs:
     def _session(self, arithmetic: str, streams: int, shape: list[int] | None = None) -> runtime.Compiled:
         if self._card and arithmetic == ON_CARD:
             return self._card.session(self._translated())
-        _, bits, floats = ARITHMETICS[arithmetic]
-        graph = self._quantized(bits) if bits else self._build()
+        _, product, floats = ARITHMETICS[arithmetic]
+        graph = self._quantized(product) if product else self._build()
         if shape:
             graph.reshape(shape)
         return runtime.Session(graph, floats=floats, threads=self._cores, streams=streams)
@@ -124,12 +124,12 @@ class Graphs:
 
         return self._cache.arrays(keyed("activations", *self._recipe), compute)
 
-    def _quantized(self, bits: int) -> runtime.Graph:
-        name = keyed("image", *self._recipe, bits, runtime.ov.__version__)
+    def _quantized(self, product: quantization.Product) -> runtime.Graph:
+        name = keyed("image", *self._recipe, product.__name__, runtime.ov.__version__)
         weights = self._cache.folder / f"{name}.bin"
 
         def write(scratch: Path) -> None:
-            graph = self._build(quantization.Quantized(self.statistics(), bits))
+            graph = self._build(quantization.Quantized(self.statistics(), product))
             with replacing(weights, durable=True) as scratch_weights:
                 runtime.ov.serialize(graph, scratch, scratch_weights)
 

@@ -39,12 +39,28 @@ def calibrate(build: Callable[[Projector], Graph], batches: Iterable[Sequence[An
     return statistics
 
 
+def matmul(x: Node, weight: Node) -> Node:
+    return ops.matmul(x, weight, False, True)
+
+
+def convolution(x: Node, weight: Node) -> Node:
+    """The same product, with the tokens as a column of pixels. Without VNNI, only this has a quick int8 kernel."""
+    outputs, inputs = weight.shape
+    column = ops.transpose(ops.reshape(x, integers(0, 0, 1, inputs), True), integers(0, 3, 1, 2))
+    kernel = ops.reshape(weight, integers(outputs, inputs, 1, 1), False)
+    product = ops.convolution(column, kernel, [1, 1], [0, 0], [0, 0], [1, 1])
+    return ops.reshape(ops.transpose(product, integers(0, 2, 3, 1)), integers(0, 0, outputs), True)
+
+
+Product = Callable[[Node, Node], Node]
+
+
 @dataclass(frozen=True)
 class Quantized:
-    """The int8 projector. Weights of 7 bits keep sums from saturating on CPUs without VNNI."""
+    """The int8 projector."""
 
     statistics: Mapping[str, Floats]
-    weight_bits: int = 8
+    product: Product = matmul
 
     def __call__(self, site: str, x: Node, *layers: Affine) -> list[Node]:
         if site in SENSITIVE_SITES:
@@ -59,13 +75,13 @@ class Quantized:
         reach = np.maximum(greatest - mean, mean - least).clip(1e-4)
         smoothing = reach**alpha / np.abs(weight).max(axis=0).clip(1e-6) ** (1 - alpha)
         weight *= smoothing
-        step = np.abs(weight).max(axis=1, keepdims=True).clip(1e-12) / (2 ** (self.weight_bits - 1) - 1)
+        step = np.abs(weight).max(axis=1, keepdims=True).clip(1e-12) / 127
         codes = ops.constant(np.rint(weight / step).astype(np.int8))
 
         x = ops.add(ops.multiply(x, floats(1 / smoothing)), floats(-mean / smoothing))
         peak = ops.reduce_max(ops.abs(x), integers(-1), True)
         low, high = floats(-128 / 127), floats(1)
         x = ops.fake_quantize(ops.divide(x, peak), low, high, low, high, 256)
-        product = ops.matmul(x, ops.multiply(ops.convert(codes, "f32"), floats(step)), False, True)
+        product = self.product(x, ops.multiply(ops.convert(codes, "f32"), floats(step)))
         y = ops.add(ops.multiply(product, peak), floats(bias))
         return list(ops.split(y, ops.constant(np.int64(-1)), len(layers)).outputs()) if layers[1:] else [y]
