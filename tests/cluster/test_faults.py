@@ -96,7 +96,8 @@ def outage(server, seconds):
 
 
 def restart_redis(cluster):
-    outage(cluster.redis, LEASE)
+    for seconds in (0.2, LEASE):
+        outage(cluster.redis, seconds)
 
 
 def take_minio_down(cluster):
@@ -116,7 +117,7 @@ def restart_postgres(cluster):
 )
 def test_no_fault_loses_an_image_or_does_one_twice(fragile, photos, fault):
     ids = [id_of(path) for path in album(photos, 400)]
-    with fragile.client(fault.__name__) as client, ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(1) as pool, fragile.client(fault.__name__) as client:
         ingest = pool.submit(client.ingest, photos)
         job = eventually(lambda: next((job for job in client.jobs() if job.done), None))
         assert job.done < 200

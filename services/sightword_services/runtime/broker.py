@@ -38,7 +38,8 @@ def celery_app(settings: Settings) -> Celery:
         worker_redirect_stdouts=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
-        broker_transport_options=_TIMEOUTS | {"max_retries": 0},
+        # An emulated acknowledgement goes to Redis, and ends the worker if its connection has been replaced meanwhile.
+        broker_transport_options=_TIMEOUTS | {"max_retries": 0, "ack_emulation": False},
     )
     return app
 

@@ -99,6 +99,12 @@ def run_worker(settings: Settings, role: str, concurrency: int | None, pulses: P
                 timer.cancel()
 
     class Eager(Consumer):  # type: ignore[misc]
+        def connect(self) -> Any:
+            connection = super().connect()
+            # A lost message does no harm, but putting one back on a broken connection can end the worker.
+            connection.default_channel.do_restore = False
+            return connection
+
         def ensure_connected(self, connection: Any) -> Any:
             """Celery's own pauses grow to 30 s, for which work would stand still after Redis is back."""
 

@@ -27,12 +27,13 @@ MOST_CRASHES_IN_A_ROW = 20  # more than any run of bad files: it is the machine
 class _Worker:
     process: WorkerProcess
     threads: int  # 0 for the one that trains, which has all the cores and gives way to the others
+    extra: int  # batches beyond its threads
     running: dict[int, tuple[Lease, float]] = field(default_factory=dict)
 
     @property
     def has_room(self) -> bool:
         leases = [lease for lease, _ in self.running.values()]
-        slots = self.threads + any(lease.runs_aside for lease in leases)
+        slots = self.threads + self.extra + any(lease.runs_aside for lease in leases)
         return self.threads > 0 and len(leases) < slots and not any(lease.suspect for lease in leases)
 
 
@@ -169,9 +170,10 @@ class Runner:
         worker.process.send(asdict(lease))
 
     def _start_worker(self, threads: int) -> _Worker:
-        worker, self._spare = _Worker(self._spare or WorkerProcess(), threads), None
-        self._workers.append(worker)
         settings = self._library.settings
+        # One more batch keeps the cores busy while another commits, but could overstep a limit that the user has set.
+        worker, self._spare = _Worker(self._spare or WorkerProcess(), threads, extra=not settings.cores), None
+        self._workers.append(worker)
         worker.process.listen(lambda reply: self._events.put((worker, reply)), settings.home / "worker.log")
         worker.process.send(settings.model_dump(mode="json") | {"cores": threads or settings.cores})
         if not threads:

@@ -48,7 +48,7 @@ def _serve(messages: "queue.SimpleQueue[Any]", replies: TextIO) -> None:
         with replying:
             print(json.dumps([lease.batch, setback]), file=replies)
 
-    pool = ThreadPoolExecutor(library.encoders.cores + 1)  # one more for a batch that runs aside
+    pool = ThreadPoolExecutor(library.encoders.cores + 2)  # for the runner's extra batch, and one that runs aside
     while True:
         pool.submit(run, Lease(**messages.get()))
 
