@@ -83,7 +83,7 @@ def test_teaching_asks_about_the_doubtful_and_not_the_certain():
     candidates = np.concatenate([samples[8:], doubtful])
     word = feedback.TaughtWord(meaning=np.zeros(64, "f4"), peak=0, background=samples[8:])
     word.fit(samples[:8], which[:8] == 0)
-    assert word.questions(candidates, 3)[0] == len(candidates) - 1
+    assert word.questions(candidates, 3)[0][0] == len(candidates) - 1
     assert scoring.average_precision(word.scores(samples[8:]), which[8:] == 0) == 1
     assert kernel.similarity(samples[:1], samples[:1], 3) == pytest.approx(1, abs=1e-5)
 

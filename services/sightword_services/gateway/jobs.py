@@ -33,7 +33,7 @@ async def get_job(backend: Served, job: ReadableJob, wait: Annotated[float, Quer
         if left is None:
             break
         # Look often only when the end may be near: each look takes time from the workers beside us.
-        await anyio.sleep(min(wait - waited, 0.05 + waited / 50 + left / 1000, 0.5))
+        await anyio.sleep(min(wait - waited, 0.015 + waited / 30 + left / 1000, 0.5))
     return answer(await run_in_threadpool(progress.describe, backend.library, job))
 
 

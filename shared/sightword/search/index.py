@@ -21,9 +21,12 @@ def shortlist_for(count: int) -> int:
 class EmbeddingIndex(snapshots.Index):
     MOST = 250_000
 
-    def nearest(self, query: Floats, count: int, eligible: Flags) -> tuple[Integers, Floats]:
-        """Keys and inner products, best first. `eligible` has a flag for each of `keys`."""
-        query, wanted = query.astype(np.float32), shortlist_for(count)
+    def nearest(self, query: Floats, count: int, eligible: Flags, *, roughly: bool = False) -> tuple[Integers, Floats]:
+        """Keys and inner products, best first. `eligible` has a flag for each of `keys`.
+
+        `roughly`, the codes alone decide, and no row is read.
+        """
+        query, wanted = query.astype(np.float32), count if roughly else shortlist_for(count)
         exact, rough = [(self.keys[:0], query[:0])], []
         for (_, keys, content), flags in self._spans(eligible):
             if isinstance(content, np.ndarray):
@@ -31,6 +34,8 @@ class EmbeddingIndex(snapshots.Index):
             else:
                 places, scores = content.nearest(query, min(wanted, len(keys)), None if flags.all() else flags)
                 rough.append((keys[places], scores))
+        if roughly:
+            return _best_of(exact + rough, count)
         for some in chunks(np.sort(_best_of(rough, wanted)[0]).tolist() if rough else (), 10_000):
             found, vectors = self._vectors(some)
             exact.append((found, vectors @ query) if len(found) else exact[0])

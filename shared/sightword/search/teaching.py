@@ -57,9 +57,9 @@ def suggest(library: Library, searcher: Searcher, collection_name: str, request:
     word, collection, index, said, background = learn(library, searcher, collection_name, request)
     is_open = index.live & ~np.isin(index.keys, list(said))
     # The doubtful images of a common word lie far beyond its nearest, so the random ones are candidates too.
-    near = {key for lead in word.leads() for key in index.nearest(lead, CANDIDATES, is_open)[0].tolist()}
+    near = {key for lead in word.leads() for key in index.nearest(lead, CANDIDATES, is_open, roughly=True)[0].tolist()}
     keys, candidates = vectors(library, collection, sorted(near.union(background)), len(word.meaning))
-    scores, questions = word.scores(candidates), word.questions(candidates, request.questions or request.limit)
+    questions, scores = word.questions(candidates, request.questions or request.limit)
     with library.catalog.read() as db:
         asked, likeliest = (
             records.hits(db, [(keys[place], float(scores[place])) for place in places])

@@ -47,14 +47,15 @@ def place(query: Keypoints, image: Keypoints) -> Placement | None:
 def _matches(query: Keypoints, image: Keypoints) -> tuple[NDArray[Any], NDArray[Any]]:
     """The frames of the pairs that are each other's nearest, and clearly so."""
     ours, theirs = unpacked(query[0]), unpacked(image[0])
-    squares = ours @ (-2 * theirs.T)
-    squares += (theirs**2).sum(axis=1)
-    squares += (ours**2).sum(axis=1)[:, None]
+    own, other = ((each**2).sum(axis=1, keepdims=True) for each in (ours, theirs))
+    # Squared distances in one product, as each further pass over them costs about as much.
+    squares = np.hstack([ours, own, np.ones_like(own)]) @ np.hstack([-2 * theirs, np.ones_like(other), other]).T
     rows, nearest = np.arange(len(ours)), squares.argmin(axis=1)
     least = squares[rows, nearest]
-    is_mutual = least <= squares.min(axis=0)[nearest]
     squares[rows, nearest] = np.inf
-    kept = is_mutual & (least < RATIO**2 * squares.min(axis=1))
+    clear = np.flatnonzero(least < RATIO**2 * squares.min(axis=1))
+    squares[rows, nearest] = least
+    kept = clear[least[clear] <= squares[:, nearest[clear]].min(axis=0)]
     return query[1][kept].astype(np.float32), image[1][nearest[kept]].astype(np.float32)
 
 

@@ -75,9 +75,9 @@ class TaughtWord(Estimator):
         added = self.learnt["weights"] @ self._centred(self.learnt["centres"])
         return [self.learnt["meaning"], *([unit(added)] if added.any() else [])]
 
-    def questions(self, candidates: Floats, count: int) -> Integers:
-        """Places of the candidates that are most in doubt, and unlike each other."""
-        worth = -np.abs(self.logits(candidates))
+    def questions(self, candidates: Floats, count: int) -> tuple[Integers, Floats]:
+        """Places of the candidates that are most in doubt, and unlike each other; and all their scores."""
+        worth = -np.abs(logits := self.logits(candidates))
         near = best(worth, 10 * count)
         centred, worth = self._centred(candidates[near]), worth[near]
         likeness = similarity(centred, centred, SHARPNESS)
@@ -85,7 +85,7 @@ class TaughtWord(Estimator):
         for _ in range(min(count, len(near))):
             asked.append(int((worth - LIKENESS_PENALTY * likeness[asked].max(axis=0, initial=0)).argmax()))
             worth[asked[-1]] = -np.inf
-        return near[asked]
+        return near[asked], expit(logits)
 
     def _centred(self, samples: Floats) -> Floats:
         return unit(samples - self.learnt["mean"])
