@@ -98,6 +98,10 @@ def compare(home: Path, queries: dict[str, Floats], *, is_large: bool, with_grap
                 report(name, lambda query: keys[graph.search(query[None], 10)[1][0]], queries, truths)
 
 
+def private_bytes(process: psutil.Process) -> int:
+    return (memory := process.memory_info()).rss - memory.shared
+
+
 def over_http(home: Path) -> None:
     with closing(Library(Settings(home=home))) as library, library.catalog.read() as db:
         keys = images.every(db, library.ensure_collection("default").key)
@@ -106,15 +110,14 @@ def over_http(home: Path) -> None:
         gateway = psutil.Process(server.start(home.name).pid)
         server.wait_until_ready()
         client.show(ids[0])
-        before = gateway.memory_info()
+        before = private_bytes(gateway)
         first = harness.milliseconds(lambda id: client.search(image=id), ids[:1])[0]
         for name, wanted in {"no filter": Filters(), **FILTERS}.items():
             options = wanted.model_dump(exclude_defaults=True)
             times = harness.milliseconds(lambda id: client.search(image=id, limit=10, **options), ids)  # noqa: B023
             print(f"HTTP, {name}: median {np.median(times):.1f} ms, 95th percentile {np.percentile(times, 95):.1f} ms")
-        after = gateway.memory_info()
-    grown = (after.rss - after.shared) - (before.rss - before.shared)
-    print(f"The first search takes {first:.0f} ms. The gateway grows by {grown / len(keys):.0f} private bytes an image")
+            print(f"  The gateway has grown by {(private_bytes(gateway) - before) / len(keys):.0f} bytes an image")
+    print(f"The first search takes {first:.0f} ms")
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ LEAST_TO_ENCODE = 10_000
 
 
 def shortlist_for(count: int) -> int:
-    return 250 + 4 * count
+    return 200 + 4 * count
 
 
 class EmbeddingIndex(snapshots.Index):
