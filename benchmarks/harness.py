@@ -114,6 +114,11 @@ def sightword(home: Path, *arguments: object, watch_memory: bool = False) -> Run
     return Run(time.perf_counter() - start, output, peak)
 
 
+def private_bytes(process: psutil.Process) -> int:
+    """Without mapped files, which the system drops and reads again as it likes."""
+    return (memory := process.memory_info()).rss - memory.shared
+
+
 def resident(process: psutil.Process) -> int:
     try:
         return sum(each.memory_info().rss for each in (process, *process.children(recursive=True)))

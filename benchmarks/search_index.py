@@ -98,10 +98,6 @@ def compare(home: Path, queries: dict[str, Floats], *, is_large: bool, with_grap
                 report(name, lambda query: keys[graph.search(query[None], 10)[1][0]], queries, truths)
 
 
-def private_bytes(process: psutil.Process) -> int:
-    return (memory := process.memory_info()).rss - memory.shared
-
-
 def over_http(home: Path) -> None:
     with closing(Library(Settings(home=home))) as library, library.catalog.read() as db:
         keys = images.every(db, library.ensure_collection("default").key)
@@ -110,13 +106,14 @@ def over_http(home: Path) -> None:
         gateway = psutil.Process(server.start(home.name).pid)
         server.wait_until_ready()
         client.show(ids[0])
-        before = private_bytes(gateway)
+        before = harness.private_bytes(gateway)
         first = harness.milliseconds(lambda id: client.search(image=id), ids[:1])[0]
         for name, wanted in {"no filter": Filters(), **FILTERS}.items():
             options = wanted.model_dump(exclude_defaults=True)
             times = harness.milliseconds(lambda id: client.search(image=id, limit=10, **options), ids)  # noqa: B023
             print(f"HTTP, {name}: median {np.median(times):.1f} ms, 95th percentile {np.percentile(times, 95):.1f} ms")
-            print(f"  The gateway has grown by {(private_bytes(gateway) - before) / len(keys):.0f} bytes an image")
+            grown = harness.private_bytes(gateway) - before
+            print(f"  The gateway has grown by {grown / len(keys):.0f} bytes an image")
     print(f"The first search takes {first:.0f} ms")
 
 

@@ -26,7 +26,8 @@ def main() -> None:
                 if process.poll() is not None:
                     break
                 done = len(list(home.glob("objects/*/thumbnails/*/*")))
-                print(f"minute {minute}: {done:,} images, {harness.resident(process) / 1e6:.0f} MB", flush=True)
+                private = sum(map(harness.private_bytes, (process, *process.children(recursive=True))))
+                print(f"minute {minute}: {done:,} images, {private / 1e6:.0f} MB of private memory", flush=True)
             process.terminate()
 
 
