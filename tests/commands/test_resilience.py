@@ -21,7 +21,8 @@ def start_slowly(command, photos, tmp_path):
     album(photos, 100)
     stall = f"while path.endswith('0060.jpg') and not os.path.exists('{tmp_path}/go'): time.sleep(0.05)"
     command.on_open(tmp_path / "hook", stall)
-    process = command.start("ingest", photos, "--json", start_new_session=True)
+    as_in_a_terminal = ["env", "--default-signal=INT"]  # tests that run in the background inherit an ignored Ctrl-C
+    process = command.start("ingest", photos, "--json", prefix=as_in_a_terminal, start_new_session=True)
     eventually(lambda: any(job["done"] for job in command.json("jobs", "list")))
     return process
 
