@@ -56,9 +56,7 @@ collections = Table(
     _required("profile", Text),
     _required("maker", Text),  # of its embeddings: weights, input size and preprocessing
     _required("seq", BigInteger, default=0),  # of its latest commit
-    _required(
-        "announced_seq", BigInteger, default=0
-    ),  # of the latest that changed the active models, and so every record
+    _required("announced_seq", BigInteger, default=0),  # of the latest that changed the active models
     Column("expires", Double),  # only a dataset does; see catalog.collections
     sqlite_autoincrement=True,
 )

@@ -87,11 +87,8 @@ def _covered(db: Connection, collection: int, word: str) -> Wanted:
 
 
 def _refused(db: Connection, collection: int, word: str) -> list[int]:
-    is_ours = sql.exists().where(
-        images.c.key == verdicts.c.image, images.c.collection == collection, images.c.state == "live"
-    )
-    query = sql.select(verdicts.c.image).where(verdicts.c.word == fold(word), ~verdicts.c.accepted, is_ours)
-    return list(db.scalars(query))
+    query = sql.select(verdicts.c.image).where(verdicts.c.word == fold(word), ~verdicts.c.accepted)
+    return list(db.scalars(query.where(_is_live_in(collection, verdicts))))
 
 
 def having(db: Connection, collection: int, word: str, among: Sequence[int] | None = None) -> dict[int, float]:
