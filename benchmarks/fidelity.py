@@ -27,7 +27,7 @@ def cosines(name: str, paths: list[Path]) -> None:
     order = np.random.default_rng(0).permutation(len(squares))[:100]
     drift = np.abs(tuned.image("standard", bulk=True)([squares[place] for place in order]) - vectors[order]).max()
     print(
-        f"{name}, {len(paths)} photos, {tuned.trial('standard').arithmetic}: mean cosine {found.mean():.4f}, "
+        f"{name}, {len(paths)} photos, {tuned.trial().arithmetic}: mean cosine {found.mean():.4f}, "
         f"least {found.min():.4f}; in other batches no number differs by more than {drift:.1e}",
         flush=True,
     )

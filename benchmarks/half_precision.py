@@ -10,7 +10,7 @@ from PIL import Image
 
 from benchmarks.harness import mixed_photos, parser, pixels
 from sightword.models import weights
-from sightword.models.encoders import INPUT_SIZES, Encoders
+from sightword.models.encoders import PROFILES, Encoders
 from sightword.settings import Settings
 from sightword.vision.encoders import dinov2, siglip
 from sightword.vision.encoders.cuda import onnx_runtime
@@ -72,9 +72,9 @@ def main() -> None:
     encoders = Encoders(Settings())
     checkpoint = encoders.checkpoint()
     tower = siglip.Tower(checkpoint.tensors, "vision_model", checkpoint.config.get("vision_config", {}))
-    for profile, size in INPUT_SIZES.items():
+    for profile, (size, merges) in PROFILES.items():
         squares = [[squash(Image.fromarray(photo), size)[None]] for photo in photos]
-        compare(f"SigLIP 2, {profile}", siglip.image_graph(tower, size), squares)
+        compare(f"SigLIP 2, {profile}", siglip.image_graph(tower, size, merges), squares)
     checkpoint = encoders.checkpoint(weights.DINOV2)
     patches = list(map(dinov2.Patcher(checkpoint.tensors), photos))
     compare("DINOv2, each patch", dinov2.patch_graph(checkpoint.tensors, checkpoint.config), patches)

@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks import harness
 from sightword.images.decoding import decode, thumbnail
 from sightword.images.folders import content_id
-from sightword.models.encoders import INPUT_SIZES, Encoders
+from sightword.models.encoders import PROFILES, Encoders
 from sightword.settings import Settings
 from sightword.vision.encoders.preprocessing import squash
 from sightword.vision.encoders.quantization import Product, convolution, matmul
@@ -35,6 +35,15 @@ def peak(product: Product, *, is_int8: bool) -> float:
     return 40 * 1024 * WIDTH**2 / times.min()
 
 
+def multiply_adds(tokens: int, kept: dict[int, int]) -> int:
+    total = 0
+    for layer in range(LAYERS):
+        total += tokens * (3 * WIDTH**2 + 2 * tokens * WIDTH)
+        tokens = kept.get(layer, tokens)
+        total += tokens * 9 * WIDTH**2
+    return total
+
+
 def main() -> None:
     data, settings = harness.parser(__doc__).parse_args().data, Settings(cores=1)
     for name, paths in (("Corel5k", list(harness.corel(data, "test"))[:60]), ("camera", [*data.glob("camera/*")] * 5)):
@@ -51,11 +60,11 @@ def main() -> None:
     # In fp32 only the convolution keeps to ONEDNN_MAX_CPU_ISA.
     int8, fp32 = max(peak(each, is_int8=True) for each in (matmul, convolution)), peak(convolution, is_int8=False)
     print(f"Peaks, in billions of multiply-adds a second: {int8 / 1e6:.0f} in int8, {fp32 / 1e6:.0f} in fp32")
-    for profile, size in INPUT_SIZES.items():
-        encode, tokens = encoders.image(profile, bulk=True), (size // 16) ** 2
+    for profile, (size, merges) in PROFILES.items():
+        encode = encoders.image(profile, bulk=True)
         took = each(encode, [[squash(picture, size) for picture in pictures[:8]]] * 12) / 8
-        work = LAYERS * tokens * (12 * WIDTH**2 + 2 * tokens * WIDTH)
-        print(f"{profile}, {encoders.trial(profile).arithmetic}: {took:.1f} ms, ", end="")
+        work = multiply_adds((size // 16) ** 2, dict(merges))
+        print(f"{profile}, {encoders.trial().arithmetic}: {took:.1f} ms, ", end="")
         print(f"{work / int8 / took:.0%} of the int8 peak; fp32 at its peak would take {work / fp32:.0f} ms")
 
 

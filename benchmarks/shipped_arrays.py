@@ -11,7 +11,7 @@ import numpy as np
 
 from sightword.models import meanings
 from sightword.models.cache import SHIPPED
-from sightword.models.encoders import INPUT_SIZES, Encoders
+from sightword.models.encoders import PROFILES, Encoders
 from sightword.settings import Settings
 
 
@@ -21,7 +21,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as cache:
         encoders = Encoders(Settings(cache=cache, weights=None))
         encoders.tagger()
-        for profile in INPUT_SIZES:
+        for profile in PROFILES:
             encoders.graphs(profile).statistics()
         vectors = encoders.text()([meanings.PROMPT.format(word) for word in meanings.common_words()])
         np.savez(Path(cache, meanings.shipped_name(encoders.checkpoint())), vectors=vectors.astype(np.float16))

@@ -80,7 +80,7 @@ def test_features_are_never_computed_twice(library, photos, monkeypatch):
         monkeypatch.setattr(
             kind, "__call__", lambda self, x, call=call, count=count: computed.append(count(x)) or call(self, x)
         )
-    library.encoders.trial("standard")
+    library.encoders.trial()
     computed.clear()
     paths = themes.write(photos, 2)
     for _ in range(2):

@@ -11,7 +11,7 @@ from PIL import Image
 
 from sightword.images.decoding import decode
 from sightword.images.samples import sample_paths
-from sightword.models.encoders import INPUT_SIZES, Encoders
+from sightword.models.encoders import PROFILES, Encoders
 from sightword.vision.arrays import unit
 from sightword.vision.encoders.preprocessing import squash
 from sightword_services.embedded import connect
@@ -37,7 +37,7 @@ def test_image_vectors_agree_with_transformers(real, precision, least):
 
 
 def test_the_fast_profile_stays_near_the_standard_one(real):
-    vectors = Encoders(real).image("fast")(list(squares(real, INPUT_SIZES["fast"])))
+    vectors = Encoders(real).image("fast")(list(squares(real, PROFILES["fast"].size)))
     assert (vectors * list(REFERENCE["images"].values())).sum(axis=1).mean() > 0.92
 
 
@@ -49,11 +49,12 @@ def test_patch_features_agree_with_transformers(real, precision, least):
             assert unit(np.concatenate(encoders.patches()(np.asarray(picture.convert("RGB"))))[200]) @ expected > least
 
 
-def test_a_vector_is_the_same_whatever_its_batch(real):
-    encoders, batch = Encoders(real), list(squares(real))
-    together = encoders.image("standard", bulk=True)(batch)
-    assert np.array_equal(encoders.image("standard", bulk=True)(batch[::-1])[::-1], together)
-    assert encoders.image("standard")(batch) == pytest.approx(together, abs=1e-5)
+@pytest.mark.parametrize("profile", PROFILES)
+def test_a_vector_is_the_same_whatever_its_batch(real, profile):
+    encoders, batch = Encoders(real), list(squares(real, PROFILES[profile].size))
+    together = encoders.image(profile, bulk=True)(batch)
+    assert np.array_equal(encoders.image(profile, bulk=True)(batch[::-1])[::-1], together)
+    assert encoders.image(profile)(batch) == pytest.approx(together, abs=1e-5)
 
 
 def test_tokens_and_text_vectors_agree_with_transformers(real):
@@ -75,7 +76,7 @@ def test_examples_of_one_word_and_nothing_else_do_not_make_it_fit_everything(rea
 def test_first_use_computes_neither_keyword_vectors_nor_calibration(real, tmp_path):
     encoders = Encoders(real.model_copy(update={"cache": tmp_path}))
     encoders.meanings(["cat"])
-    for profile in INPUT_SIZES:
+    for profile in PROFILES:
         encoders.graphs(profile).statistics()
     assert list(tmp_path.iterdir()) == [], "run python -m benchmarks.shipped_arrays"
 

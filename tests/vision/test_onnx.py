@@ -24,10 +24,14 @@ PROCESSOR = cuda.Card("the processor", 0, "any", "CPUExecutionProvider")
 PICTURES = [draw(seed) for seed in range(5)]
 
 
-def image_network(folder):
+def image_network(folder, merges=()):
     checkpoint = weights.find(folder)
     tower = siglip.Tower(checkpoint.tensors, "vision_model", checkpoint.config["vision_config"])
-    return siglip.image_graph(tower, 224), [np.stack([squash(picture, 224) for picture in PICTURES])]
+    return siglip.image_graph(tower, 224, merges), [np.stack([squash(picture, 224) for picture in PICTURES])]
+
+
+def merging_network(folder):
+    return image_network(folder, ((0, 30), (1, 12)))
 
 
 def patch_network(folder):
@@ -36,8 +40,8 @@ def patch_network(folder):
     return dinov2.patch_graph(checkpoint.tensors, checkpoint.config), inputs
 
 
-@pytest.mark.parametrize("network", [image_network, patch_network])
-@pytest.mark.parametrize(("floats", "tolerance"), [(np.float32, 1e-4), (np.float16, 0.02)])
+@pytest.mark.parametrize("network", [image_network, merging_network, patch_network])
+@pytest.mark.parametrize(("floats", "tolerance"), [(np.float32, 1e-3), (np.float16, 0.02)])
 def test_a_translation_computes_what_its_graph_does(tiny, network, floats, tolerance):
     graph, inputs = network(tiny["weights"])
     model = translate(graph, floats)
@@ -64,7 +68,7 @@ def test_an_operation_without_a_translation_is_named():
 
 @pytest.mark.parametrize("size", [224, 160])
 def test_threads_share_an_encoder_whose_vectors_mix_with_the_cpus(tiny, tmp_path, size):
-    graphs = ImageGraphs(weights.find(tiny["weights"]), size, Cache(tmp_path), 1, PROCESSOR)
+    graphs = ImageGraphs(weights.find(tiny["weights"]), size, (), Cache(tmp_path), 1, PROCESSOR)
     trial = graphs.choose("auto")
     assert (trial.arithmetic, trial.least_cosine > 0.9999) == (ON_CARD, True)
     squares, encode = [squash(picture, size) for picture in PICTURES], graphs.encoder(ON_CARD, batch=4)

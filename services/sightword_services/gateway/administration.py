@@ -92,7 +92,7 @@ def fetch_weights(backend: Served, request: FetchRequest) -> Response:
         weights.copy(list(map(encoders.checkpoint, weights.EVERY)), Path(request.out), force=request.force)
     elif not backend.library.settings.weights:
         encoders.checkpoint(weights.DINOV2)
-    trial = encoders.trial(backend.library.settings.encoder)
+    trial = encoders.trial()
     return answer(Weights(folder=request.out or str(encoders.checkpoint().folder), arithmetic=trial.arithmetic))
 
 

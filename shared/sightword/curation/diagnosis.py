@@ -89,7 +89,7 @@ def _weights(library: Library) -> str:
 
 
 def _encoder(library: Library) -> str:
-    trial = library.encoders.trial(library.settings.encoder)
+    trial = library.encoders.trial()
     speed = f"{trial.speedup:.1f}x the speed of fp32, at a cosine of {trial.mean_cosine:.4f}"
     if library.encoders.card():  # the trial's timing is of single pictures, which says little about a card
         return f"{trial.arithmetic}, at a cosine of {trial.mean_cosine:.4f} to fp32"

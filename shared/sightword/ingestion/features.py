@@ -16,7 +16,7 @@ from sightword.images.formats import BadImage
 from sightword.ingestion.reading import Features, Reading
 from sightword.ingestion.registration import register
 from sightword.library import Library
-from sightword.models.encoders import INPUT_SIZES
+from sightword.models.encoders import PROFILES
 from sightword.naming import thumbnail_key
 from sightword.vision.arrays import Floats
 from sightword.vision.encoders.preprocessing import squash
@@ -92,7 +92,7 @@ def _describe(library: Library, collection: Row, opened: Opened) -> set[int]:
             # A small original of our own is as quick to read as a thumbnail, and needs no second object.
             if not (reading.item.object and max(image.width, image.height) <= THUMBNAIL_SIDE):
                 thumbnails[reading.item.key] = thumbnail(image.picture)
-            square = squash(image.picture, INPUT_SIZES[collection.profile])
+            square = squash(image.picture, PROFILES[collection.profile].size)
             decoded[reading.id] = (reading, image.width, image.height, image.metadata.compact(), square)
 
     def store(key: int) -> None:

@@ -17,7 +17,7 @@ from sightword.images.formats import BadImage
 from sightword.library import Library
 from sightword.models import methods
 from sightword.models.default_tagger import MODEL
-from sightword.models.encoders import INPUT_SIZES
+from sightword.models.encoders import PROFILES
 from sightword.models.shelf import Trained
 from sightword.schemas import Label, Prediction
 from sightword.vision.encoders.preprocessing import squash
@@ -56,7 +56,7 @@ def predict(
             found.update((place, extractor(np.asarray(picture))) for place, picture in pictures.items())
         elif pictures:
             encoders = library.encoders_for(collection) if collection else library.encoders
-            squares = [squash(picture, INPUT_SIZES[profile]) for picture in pictures.values()]
+            squares = [squash(picture, PROFILES[profile].size) for picture in pictures.values()]
             vectors = encoders.image(profile, bulk=len(unknown) > 2)(squares)
             found.update(zip(pictures, vectors.astype("f2").astype("f4"), strict=True))  # rounded as in the catalog
 

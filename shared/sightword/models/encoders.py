@@ -4,7 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from sightword.errors import Conflict
 from sightword.images.samples import varied_samples
@@ -21,9 +21,18 @@ if TYPE_CHECKING:  # these import OpenVINO, which most commands never need
     from sightword.models.graphs import ImageGraphs, PatchGraphs, Trial
     from sightword.vision.encoders.cuda import Card
     from sightword.vision.encoders.dinov2 import PatchEncoder
-    from sightword.vision.encoders.siglip import ImageEncoder, TextEncoder
+    from sightword.vision.encoders.siglip import ImageEncoder, Merges, TextEncoder
 
-INPUT_SIZES = {"standard": 224, "fast": 160}
+
+class Profile(NamedTuple):
+    size: int  # of the square that the encoder sees
+    merges: "Merges" = ()
+
+    def __str__(self) -> str:
+        return f"{self.size}px" + "".join(f"-{tokens}@{layer}" for layer, tokens in self.merges)
+
+
+PROFILES = {"standard": Profile(224), "fast": Profile(160, ((4, 64), (7, 40)))}
 PREPROCESSING = 1  # raise this if decoding changes enough that old and new vectors no longer mix
 CARD_BATCH = 16  # a batch of the ledger's. One fixed shape is planned for once, and bounds the card's memory
 
@@ -55,7 +64,7 @@ class Encoders:
 
     def maker(self, profile: str) -> str:
         """Names all that decides an embedding. The arithmetic is left out: each gives nearly the same vector."""
-        return f"siglip2/{self.checkpoint().fingerprint}/{INPUT_SIZES[profile]}px/v{PREPROCESSING}"
+        return f"siglip2/{self.checkpoint().fingerprint}/{PROFILES[profile]}/v{PREPROCESSING}"
 
     def require(self, profile: str, maker: str) -> None:
         if maker != self.maker(profile):
@@ -75,17 +84,19 @@ class Encoders:
     def graphs(self, profile: str) -> "ImageGraphs":
         from sightword.models.graphs import ImageGraphs
 
-        return ImageGraphs(self.checkpoint(), INPUT_SIZES[profile], self._cache, self.cores, self.card())
+        return ImageGraphs(self.checkpoint(), *PROFILES[profile], self._cache, self.cores, self.card())
 
-    def trial(self, profile: str) -> "Trial":
-        return self._once(("trial", profile), lambda: self.graphs(profile).choose(self._settings.precision))
+    def trial(self) -> "Trial":
+        """For all profiles. Where tokens merge, the least rounding can change which, and would hide a real fault."""
+        return self._once("trial", lambda: self.graphs("standard").choose(self._settings.precision))
 
     def image(self, profile: str, *, bulk: bool = False) -> "ImageEncoder":
         """In `bulk`, as many threads as there are cores encode side by side; else one image uses them all."""
 
         def load() -> "ImageEncoder":
-            arithmetic = self.trial(profile).arithmetic
-            batch = CARD_BATCH if self.card() else 2  # on a CPU, larger batches gain under 1%
+            arithmetic = self.trial().arithmetic
+            # On a CPU, larger batches gain about 1%.
+            batch = CARD_BATCH if self.card() else 4 if PROFILES[profile].merges else 2
             layout = {"batch": batch, "streams": self.cores} if bulk else {}
             return self.graphs(profile).encoder(arithmetic, **layout)
 
@@ -141,7 +152,7 @@ class Encoders:
         """Embeddings of the sample photographs: what other pictures look like, where a library has none."""
 
         def compute() -> dict[str, Floats]:
-            squares = [squash(picture, INPUT_SIZES[profile]) for picture in varied_samples(64, seed=2)]
+            squares = [squash(picture, PROFILES[profile].size) for picture in varied_samples(64, seed=2)]
             return {"vectors": self.image(profile)(squares)}
 
         return self._cache.arrays(keyed("strangers", self.maker(profile)), compute)["vectors"]

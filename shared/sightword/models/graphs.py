@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from sightword.vision.encoders.cuda import Card
     from sightword.vision.encoders.dinov2 import PatchEncoder
 
-RECIPE = 2  # raise this with any change to the graphs, so that cached ones are built again
+RECIPE = 3  # raise this with any change to the graphs, so that cached ones are built again
 LEAST_COSINE = 0.985
 MEAN_COSINE = 0.995
 
@@ -199,9 +199,18 @@ class Graphs:
 
 
 class ImageGraphs(Graphs):
-    def __init__(self, checkpoint: Checkpoint, size: int, cache: Cache, cores: int, card: "Card | None" = None) -> None:
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        size: int,
+        merges: siglip.Merges,
+        cache: Cache,
+        cores: int,
+        card: "Card | None" = None,
+    ) -> None:
         tower = siglip.Tower(checkpoint.tensors, "vision_model", checkpoint.config.get("vision_config", {}))
-        super().__init__(partial(siglip.image_graph, tower, size), (checkpoint.fingerprint, size), cache, cores, card)
+        build = partial(siglip.image_graph, tower, size, merges)
+        super().__init__(build, (checkpoint.fingerprint, size, merges), cache, cores, card)
         self._size = size
 
     def encoder(self, arithmetic: str, *, batch: int = 1, streams: int = 1) -> siglip.ImageEncoder:

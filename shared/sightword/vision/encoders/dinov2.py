@@ -10,7 +10,7 @@ from PIL import Image
 
 from sightword.vision.arrays import Floats, Pixels
 from sightword.vision.encoders.runtime import Compiled, Graph, floats, integers, ops, ov
-from sightword.vision.encoders.transformer import Affine, Attention, Mlp, Projector, exact, layer_norm, linear
+from sightword.vision.encoders.transformer import Affine, Attention, Mlp, Projector, Tokens, exact, layer_norm, linear
 
 # A picture is resized to the nearest of these. They have the same number of patches, so one static graph serves all.
 GRIDS = ((18, 24), (24, 18), (16, 27), (27, 16), (12, 36), (36, 12))
@@ -39,7 +39,9 @@ def patch_graph(tensors: Mapping[str, Floats], config: Mapping[str, Any], projec
         name = f"encoder.layer.{depth}"
         query, key, value = (affine(f"{name}.attention.attention.{each}") for each in ("query", "key", "value"))
         mix = affine(f"{name}.attention.output.dense", f"{name}.layer_scale1.lambda1")
-        x = Attention(affine(f"{name}.norm1"), query, key, value, mix, heads, epsilon)(x, str(depth), project)
+        x = Attention(affine(f"{name}.norm1"), query, key, value, mix, heads, epsilon)(
+            Tokens(x), str(depth), project
+        ).values
         layers = affine(f"{name}.mlp.fc1"), affine(f"{name}.mlp.fc2", f"{name}.layer_scale2.lambda1")
         x = Mlp(affine(f"{name}.norm2"), *layers, epsilon)(x, str(depth), project)
     x = ops.slice(

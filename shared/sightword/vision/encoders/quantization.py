@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sightword.vision.arrays import Floats
 from sightword.vision.encoders.runtime import Graph, Node, Session, floats, integers, ops
@@ -76,12 +77,16 @@ class Quantized:
         smoothing = reach**alpha / np.abs(weight).max(axis=0).clip(1e-6) ** (1 - alpha)
         weight *= smoothing
         step = np.abs(weight).max(axis=1, keepdims=True).clip(1e-12) / 127
-        codes = ops.constant(np.rint(weight / step).astype(np.int8))
+        codes = np.rint(weight / step).astype(np.int8)
 
         x = ops.add(ops.multiply(x, floats(1 / smoothing)), floats(-mean / smoothing))
         peak = ops.reduce_max(ops.abs(x), integers(-1), True)
         low, high = floats(-128 / 127), floats(1)
         x = ops.fake_quantize(ops.divide(x, peak), low, high, low, high, 256)
-        product = self.product(x, ops.multiply(ops.convert(codes, "f32"), floats(step)))
-        y = ops.add(ops.multiply(product, peak), floats(bias))
-        return list(ops.split(y, ops.constant(np.int64(-1)), len(layers)).outputs()) if layers[1:] else [y]
+
+        def apply(codes: NDArray[np.int8], step: Floats, bias: Floats) -> Node:
+            product = self.product(x, ops.multiply(ops.convert(ops.constant(codes), "f32"), floats(step)))
+            return ops.add(ops.multiply(product, peak), floats(bias))
+
+        # One product for all the layers would have to be split again, which copies it.
+        return list(map(apply, *(np.split(each, len(layers)) for each in (codes, step, bias))))

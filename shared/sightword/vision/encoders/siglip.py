@@ -9,7 +9,9 @@ from sentencepiece import SentencePieceProcessor
 
 from sightword.vision.arrays import Floats, Pixels, unit
 from sightword.vision.encoders.runtime import Compiled, Graph, Node, Session, floats, integers, ops, ov
-from sightword.vision.encoders.transformer import Affine, Attention, Mlp, Projector, exact, layer_norm, linear
+from sightword.vision.encoders.transformer import Affine, Attention, Mlp, Projector, Tokens, exact, layer_norm, linear
+
+Merges = tuple[tuple[int, int], ...]  # layers, each with the number of tokens that leave it
 
 
 @dataclass(frozen=True)
@@ -38,17 +40,19 @@ class Tower:
         expand, contract = self.affine(f"{name}.mlp.fc1"), self.affine(f"{name}.mlp.fc2")
         return Mlp(self.affine(f"{name}.{norm}"), expand, contract, self.epsilon)
 
-    def encode(self, x: Node, project: Projector) -> Node:
+    def encode(self, x: Node, project: Projector, merges: Merges = ()) -> Tokens:
+        sizes, kept = None, dict(merges)
         for depth in range(self.config.get("num_hidden_layers", 12)):
             name = f"encoder.layers.{depth}"
             query, key, value, mix = (self.affine(f"{name}.self_attn.{p}_proj") for p in ("q", "k", "v", "out"))
             norm = self.affine(f"{name}.layer_norm1")
-            x = Attention(norm, query, key, value, mix, self.heads, self.epsilon)(x, str(depth), project)
+            attend = Attention(norm, query, key, value, mix, self.heads, self.epsilon)
+            x, sizes = attend(Tokens(x, sizes), str(depth), project, kept.get(depth))
             x = self.mlp(name, "layer_norm2")(x, str(depth), project)
-        return x
+        return Tokens(x, sizes)
 
 
-def image_graph(tower: Tower, size: int, project: Projector = exact) -> Graph:
+def image_graph(tower: Tower, size: int, merges: Merges = (), project: Projector = exact) -> Graph:
     """From pixels shaped (batch, size, size, 3) to vectors of any length."""
     kernel, bias = tower.affine("embeddings.patch_embedding")
     width, _, patch, _ = kernel.shape
@@ -59,8 +63,9 @@ def image_graph(tower: Tower, size: int, project: Projector = exact) -> Graph:
     centred = ops.subtract(ops.convert(patches, "f32"), floats(127.5))
     positions = _fewer(tower.tensor("embeddings.position_embedding.weight"), grid)
     x = linear(centred, Affine(kernel.transpose(0, 2, 3, 1).reshape(width, -1) / 127.5, bias + positions))
-    x = layer_norm(tower.encode(x, project), tower.affine("post_layernorm"), tower.epsilon)
-    return ov.Model([tower.mlp("head", "layernorm")(_pool(tower, x), "head", exact)], [pixels])
+    x, sizes = tower.encode(x, project, merges)
+    pooled = _pool(tower, layer_norm(x, tower.affine("post_layernorm"), tower.epsilon), sizes)
+    return ov.Model([tower.mlp("head", "layernorm")(pooled, "head", exact)], [pixels])
 
 
 def _fewer(positions: Floats, grid: int) -> Floats:
@@ -73,7 +78,7 @@ def _fewer(positions: Floats, grid: int) -> Floats:
     return positions[(trained * kept[:, None] + kept).ravel()]
 
 
-def _pool(tower: Tower, x: Node) -> Node:
+def _pool(tower: Tower, x: Node, sizes: Node | None) -> Node:
     """Attention from one learned probe.
 
     The probe is constant, so it folds into the key weights; and as attention weights sum to 1, tokens can be
@@ -85,7 +90,10 @@ def _pool(tower: Tower, x: Node) -> Node:
     query, key, value = tower.tensor("head.attention.in_proj_weight").reshape(*by_head, width)
     query_bias, _, value_bias = tower.tensor("head.attention.in_proj_bias").reshape(by_head)
     probes = np.einsum("hd,hdw->hw", query @ probe + query_bias, key) / by_head[2] ** 0.5
-    attention = ops.softmax(ops.matmul(x, floats(probes), False, True), 1)
+    scores = ops.matmul(x, floats(probes), False, True)
+    if sizes is not None:
+        scores = ops.add(scores, ops.reshape(ops.log(sizes), integers(0, -1, 1), True))
+    attention = ops.softmax(scores, 1)
     means = ops.reshape(ops.matmul(attention, x, True, False), integers(0, tower.heads, 1, width), True)
     values = ops.reshape(ops.matmul(means, floats(value), False, True), integers(0, width), True)
     return linear(ops.add(values, floats(value_bias.ravel())), tower.affine("head.attention.out_proj"))
@@ -114,7 +122,7 @@ class TextEncoder:
         self._table = tower.tensor("embeddings.token_embedding.weight")
         self._positions = tower.tensor("embeddings.position_embedding.weight")
         tokens = ops.parameter([-1, *self._positions.shape], np.float32)
-        last = ops.gather(tower.encode(tokens, exact), np.int64(-1), np.int64(1))
+        last = ops.gather(tower.encode(tokens, exact).values, np.int64(-1), np.int64(1))
         vector = linear(layer_norm(last, tower.affine("final_layer_norm"), tower.epsilon), tower.affine("head"))
         self._session = Session(ov.Model([vector], [tokens]), floats=floats, threads=threads)
         self._tokenizer = SentencePieceProcessor(model_proto=tokenizer)

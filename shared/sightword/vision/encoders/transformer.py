@@ -1,12 +1,17 @@
 """The pre-norm transformer block. How its matrix products are computed is left to a `Projector`."""
 
-import math
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from sightword.vision.arrays import Floats
+from sightword.vision.encoders.merging import merger
 from sightword.vision.encoders.runtime import Node, floats, fused, integers, ops
+
+GELU_REACH = 3.875  # beyond it, a GELU is 0 or its input
 
 
 class Affine(NamedTuple):
@@ -18,6 +23,11 @@ class Affine(NamedTuple):
     @classmethod
     def named(cls, tensors: Mapping[str, Floats], name: str) -> "Affine":
         return cls(tensors[f"{name}.weight"], tensors[f"{name}.bias"])
+
+
+class Tokens(NamedTuple):
+    values: Node  # (batch, tokens, width)
+    sizes: Node | None = None  # (batch, 1, tokens): the patches that each stands for, once some are merged
 
 
 class Projector(Protocol):
@@ -41,11 +51,24 @@ def layer_norm(x: Node, norm: Affine, epsilon: float) -> Node:
     return fused(normed, "LayerNormalization", x, gain, shift, epsilon=epsilon)
 
 
+@functools.cache
+def _gelu_series() -> Floats:
+    """The coefficients of t, t³, … t¹³ in tanh(√(2/π) (t + 0.044715 t³)) / 2, made to end on 1/2."""
+    t = np.linspace(0, GELU_REACH, 200)
+    halves = np.r_[np.tanh((2 / np.pi) ** 0.5 * (t + 0.044715 * t**3))[:-1] / 2, 0.5]
+    weights, powers = np.r_[t[:-1], 1e4], np.arange(1, 14, 2)
+    fitted = np.linalg.lstsq((t[:, None] / GELU_REACH) ** powers * weights[:, None], halves * weights)[0]
+    return fitted / GELU_REACH**powers
+
+
 def gelu(x: Node) -> Node:
-    """The tanh form, as x / (1 + exp(−2√(2/π) (x + 0.044715 x³))), which is quicker than the runtime's own."""
-    slope = -2 * math.sqrt(2 / math.pi)
-    exponent = ops.multiply(x, ops.add(ops.multiply(ops.multiply(x, x), floats(0.044715 * slope)), floats(slope)))
-    return fused(ops.divide(x, ops.add(ops.exp(exponent), floats(1))), "FastGelu", x)
+    """The tanh form to within 0.0003, by a polynomial, which takes half the time of an exponential."""
+    t = ops.clamp(x, -GELU_REACH, GELU_REACH)
+    square = ops.multiply(t, t)
+    series = functools.reduce(
+        lambda high, low: ops.add(ops.multiply(square, high), low), map(floats, _gelu_series()[::-1])
+    )
+    return fused(ops.multiply(x, ops.add(ops.multiply(series, t), floats(0.5))), "FastGelu", x)
 
 
 @dataclass(frozen=True)
@@ -71,9 +94,9 @@ class Attention:
     heads: int
     epsilon: float
 
-    def __call__(self, x: Node, name: str, project: Projector) -> Node:
-        """`x` is shaped (batch, tokens, width). Every token sees every other."""
-        width = len(self.query.bias)
+    def __call__(self, tokens: Tokens, name: str, project: Projector, keep: int | None = None) -> Tokens:
+        """Every token sees every other. They are then merged into `keep`, if that is given."""
+        (x, sizes), width = tokens, len(self.query.bias)
         by_head = integers(0, 0, self.heads, width // self.heads)
         swap = integers(0, 2, 1, 3)
         normed = layer_norm(x, self.norm, self.epsilon)
@@ -81,7 +104,17 @@ class Attention:
         query, key, value = (ops.transpose(ops.reshape(part, by_head, True), swap) for part in parts)
         # Spelled out, this fuses into one kernel; the runtime's attention operation adds a transpose.
         scores = ops.multiply(ops.matmul(query, key, False, True), floats((width // self.heads) ** -0.5))
-        attended = ops.matmul(ops.softmax(scores, 3), value, False, False)
-        joined = ops.reshape(ops.transpose(attended, swap), integers(0, 0, width), True)
-        (change,) = project(f"{name}.mix", fused(joined, "MultiHeadAttention", *parts, num_heads=self.heads), self.mix)
-        return ops.add(x, change)
+        if sizes is not None:
+            scores = ops.add(scores, ops.reshape(ops.log(sizes), integers(0, 1, 1, -1), True))
+        attention = ops.softmax(scores, 3)
+        joined = ops.reshape(
+            ops.transpose(ops.matmul(attention, value, False, False), swap), integers(0, 0, width), True
+        )
+        if keep:
+            to_unit = Affine(np.full(width, width**-0.5, np.float32), np.zeros(width, np.float32))
+            means, sizes = merger(layer_norm(normed, to_unit, self.epsilon), attention, sizes, keep)
+            x, joined = (ops.matmul(means, each, False, False) for each in (x, joined))
+        elif sizes is None:
+            fused(joined, "MultiHeadAttention", *parts, num_heads=self.heads)
+        (change,) = project(f"{name}.mix", joined, self.mix)
+        return Tokens(ops.add(x, change), sizes)

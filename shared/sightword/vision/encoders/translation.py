@@ -15,7 +15,8 @@ OPSET = 17
 _IR_VERSION = 8
 _RUNTIME_DOMAIN = "com.microsoft"
 _RUNTIME_OPERATIONS = frozenset({"FastGelu", "MultiHeadAttention"})
-_ALIKE = {"Add": "Add", "Multiply": "Mul", "Reshape": "Reshape", "Subtract": "Sub"}
+_ALIKE = {name: name for name in ("Add", "Greater", "Log", "Reshape")}
+_ALIKE |= {"Divide": "Div", "Multiply": "Mul", "Select": "Where", "Subtract": "Sub"}
 
 
 def translate(graph: Graph, floats: DTypeLike = np.float16) -> onnx.ModelProto:
@@ -87,6 +88,16 @@ class _Writer:
             self._emit(_ALIKE[kind], inputs, name)
         elif kind in ("Concat", "Softmax"):
             self._emit(kind, inputs, name, axis=node.get_attributes()["axis"])
+        elif kind == "GatherND":
+            self._emit(kind, inputs, name, batch_dims=node.get_attributes()["batch_dims"])
+        elif kind == "ReduceSum":
+            self._emit(kind, inputs, name, keepdims=node.get_attributes()["keep_dims"])
+        elif kind in ("ReduceMax", "ReduceMean"):
+            axes = self._arrays[inputs[1]].tolist()
+            self._emit(kind, inputs[:1], name, axes=axes, keepdims=node.get_attributes()["keep_dims"])
+        elif kind == "TopK":  # the name is that of the places
+            self._arrays[inputs[1]] = self._arrays[inputs[1]].reshape(1)
+            self._emit(kind, inputs, f"{name}.values", name, axis=node.get_attributes()["axis"])
         elif kind == "Transpose":
             self._emit(kind, inputs[:1], name, perm=self._arrays[inputs[1]].tolist())
         elif kind == "Slice":
@@ -109,9 +120,9 @@ class _Writer:
             self._emit("Transpose", [source], name, perm=[*batch, columns, rows])
         return name
 
-    def _emit(self, operation: str, inputs: Sequence[str], output: str, **attributes: Any) -> None:
+    def _emit(self, operation: str, inputs: Sequence[str], *outputs: str, **attributes: Any) -> None:
         for name in inputs:
             if name in self._arrays:
                 self.constants[name] = numpy_helper.from_array(self._arrays[name], name)
         domain = _RUNTIME_DOMAIN if operation in _RUNTIME_OPERATIONS else ""
-        self.nodes.append(helper.make_node(operation, inputs, [output], output, domain=domain, **attributes))
+        self.nodes.append(helper.make_node(operation, inputs, outputs, outputs[-1], domain=domain, **attributes))
