@@ -45,12 +45,11 @@ def matmul(x: Node, weight: Node) -> Node:
 
 
 def convolution(x: Node, weight: Node) -> Node:
-    """The same product, with the tokens as a column of pixels. Without VNNI, only this has a quick int8 kernel."""
-    outputs, inputs = weight.shape
-    column = ops.transpose(ops.reshape(x, integers(0, 0, 1, inputs), True), integers(0, 3, 1, 2))
-    kernel = ops.reshape(weight, integers(outputs, inputs, 1, 1), False)
-    product = ops.convolution(column, kernel, [1, 1], [0, 0], [0, 0], [1, 1])
-    return ops.reshape(ops.transpose(product, integers(0, 2, 3, 1)), integers(0, 0, outputs), True)
+    """The same product, with the tokens as the pixels of one picture. Without VNNI, only this has a quick int8 kernel."""
+    picture = ops.transpose(ops.unsqueeze(x, integers(0)), integers(0, 3, 1, 2))
+    kernel = ops.reshape(weight, integers(*weight.shape, 1, 1), False)
+    product = ops.convolution(picture, kernel, [1, 1], [0, 0], [0, 0], [1, 1])
+    return ops.squeeze(ops.transpose(product, integers(0, 2, 3, 1)), integers(0))
 
 
 Product = Callable[[Node, Node], Node]

@@ -28,20 +28,28 @@ def encode(sample: Floats, blocks: Iterable[Floats]) -> tuple[NDArray[Any], ...]
     """The arguments of `Codes`, for the unit vectors in `blocks`."""
     faiss.omp_set_num_threads(1)  # its own pool does not survive a fork
     mean = sample.mean(axis=0)
-    centred = sample - mean
-    axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
-    axes = np.pad(axes, [(0, 0), (0, -len(mean) % (2 * AXES_IN_A_GROUP))])
-    rounds = np.arange(axes.shape[1]).reshape(AXES_IN_A_GROUP, -1)
-    rounds[1::2] = rounds[1::2, ::-1]
-    axes = np.ascontiguousarray(axes[:, rounds.T.ravel()], np.float32)
-
-    index = faiss.IndexPQFastScan(axes.shape[1], rounds.shape[1], 4, faiss.METRIC_L2, BLOCK)
-    index.pq.cp.niter = 10
-    index.train(turned := centred @ axes)
-    lost = ((turned - index.pq.decode(index.pq.compute_codes(turned))) ** 2).sum(axis=1).mean()
+    axes = _dealt_axes(sample - mean)
+    index = faiss.IndexPQFastScan(axes.shape[1], axes.shape[1] // AXES_IN_A_GROUP, 4, faiss.METRIC_L2, BLOCK)
+    lost = _train(index, (sample - mean) @ axes)
     for block in blocks:
         index.add((block - mean) @ axes)
     return mean, axes, np.array([lost]), faiss.serialize_index(index)
+
+
+def _dealt_axes(centred: Floats) -> Floats:
+    axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
+    axes = np.pad(axes, [(0, 0), (0, -len(axes) % (2 * AXES_IN_A_GROUP))])
+    rounds = np.arange(axes.shape[1]).reshape(AXES_IN_A_GROUP, -1)
+    rounds[1::2] = rounds[1::2, ::-1]
+    return np.ascontiguousarray(axes[:, rounds.T.ravel()], np.float32)
+
+
+def _train(index: Any, turned: Floats) -> np.float32:
+    """Returns the mean squared error of a code."""
+    index.pq.cp.niter = 10
+    index.train(turned)
+    turned -= index.pq.decode(index.pq.compute_codes(turned))
+    return np.einsum("ij,ij->i", turned, turned).mean()
 
 
 def _reader(data: NDArray[np.uint8]) -> Callable[[int], bytes]:
