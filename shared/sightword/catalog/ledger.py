@@ -4,6 +4,7 @@ A job's first phase reads its files, if it has any. Each later one in `PHASES` b
 that name, if there is anything for it to do. A phase ends with the job's last batch. Finished batches are deleted.
 """
 
+import functools
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -122,12 +123,23 @@ def _claimable(roles: Iterable[str], suspects: bool) -> ColumnElement[bool]:
     return waiting & (batches.c.rank <= (_SUSPECT if suspects else _BULK))
 
 
-def next_job(db: Connection, roles: Iterable[str] = ROLES, *, suspects: bool = True) -> int | None:
-    """Jobs take turns, so a small one is not stuck behind a bulk one."""
+@functools.cache  # dispatchers ask many times a second, and building a statement takes longer than running it
+def _next_job(roles: tuple[str, ...], suspects: bool) -> sql.Select[int]:
     waiting = sql.select(batches.c.key).where(batches.c.job == jobs_table.c.key, _claimable(roles, suspects)).limit(1)
     query = sql.select(jobs_table.c.key).where(jobs.UNFINISHED, waiting.scalar_subquery().is_not(None))
-    job: int | None = db.scalar(query.order_by(jobs_table.c.served_at, jobs_table.c.key).limit(1))
-    return job
+    return query.order_by(jobs_table.c.served_at, jobs_table.c.key).limit(1)
+
+
+@functools.cache
+def _next_batch(role: str, suspects: bool) -> sql.Select[*tuple[Any, ...]]:
+    """One query for each role can follow the index, however many batches the job has."""
+    query = batches.select().where(batches.c.job == sql.bindparam("job"), _claimable([role], suspects))
+    return query.order_by(*batches.c["rank", "key"]).limit(1)
+
+
+def next_job(db: Connection, roles: Iterable[str] = ROLES, *, suspects: bool = True) -> int | None:
+    """Jobs take turns, so a small one is not stuck behind a bulk one."""
+    return db.scalar(_next_job(tuple(roles), suspects))
 
 
 def claim(
@@ -135,13 +147,7 @@ def claim(
 ) -> Lease | None:
     """Lease the job's next batch, for `seconds` unless it is renewed, or else until it is released."""
     job = jobs.get(db, job_key, lock=True)
-    firsts = (  # one query for each role can follow the index, however many batches the job has
-        batches.select()
-        .where(batches.c.job == job.key, _claimable([role], suspects))
-        .order_by(*batches.c["rank", "key"])
-        for role in roles
-    )
-    candidates = [batch for query in firsts for batch in db.execute(query.limit(1))]
+    candidates = [batch for role in roles for batch in db.execute(_next_batch(role, suspects), {"job": job.key})]
     if not candidates:
         return None
     batch = min(candidates, key=lambda each: (each.rank, each.key))

@@ -1,5 +1,6 @@
 """Models' versions and their results. Change a state only under the collection's lock."""
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -104,6 +105,7 @@ def _forget(db: Connection, keys: Iterable[int]) -> None:
         db.execute(table.delete().where(table.c.model.in_(keys)))
 
 
+@functools.cache
 def _has_features() -> ColumnElement[bool]:
     """Whether the image has what the model takes, without its original being read."""
     stored = sql.exists().where(features.c.image == images.c.key, features.c.maker == models.c.maker)

@@ -45,7 +45,7 @@ def matmul(x: Node, weight: Node) -> Node:
 
 
 def convolution(x: Node, weight: Node) -> Node:
-    """The same product, with the tokens as the pixels of one picture. Without VNNI, only this has a quick int8 kernel."""
+    """The same product, with the tokens as a picture's pixels. Without VNNI, only this has a quick int8 kernel."""
     picture = ops.transpose(ops.unsqueeze(x, integers(0)), integers(0, 3, 1, 2))
     kernel = ops.reshape(weight, integers(*weight.shape, 1, 1), False)
     product = ops.convolution(picture, kernel, [1, 1], [0, 0], [0, 0], [1, 1])
