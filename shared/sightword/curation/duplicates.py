@@ -19,6 +19,7 @@ from sightword.vision.arrays import best
 from sightword.vision.retrieval import twins as likeness
 
 MOST_VERIFIED = 5  # of an image's nearest; a group holds together through any of them
+IN_A_COMMIT = 2500  # images; their hashes are scattered, so each commit writes much of the index again
 
 
 def submit(library: Library, collection_name: str, owner: str | None) -> int:
@@ -33,7 +34,7 @@ def run(library: Library, lease: Lease) -> None:
     with library.catalog.read() as db:
         collection = collections.get(db, jobs.get(db, lease.job).collection)
         keys = twins.unhashed(db, collection.key)
-    for done, some in enumerate(chunks(keys, 500)):
+    for done, some in enumerate(chunks(keys, IN_A_COMMIT)):
         with library.catalog.read() as db:
             rows = images.get(db, some)
             bands = dict(
@@ -50,7 +51,7 @@ def run(library: Library, lease: Lease) -> None:
             rows |= images.get(db, set().union(*candidates.values()) - rows.keys())
         pairs = list(_verified(library, collection, rows, candidates))
         with library.catalog.write() as db:
-            jobs.update(db, ledger.hold(db, lease).key, step="comparing", progress=500 * done / len(keys))
+            jobs.update(db, ledger.hold(db, lease).key, step="comparing", progress=IN_A_COMMIT * done / len(keys))
             collections.lock(db, collection.key)
             twins.record(db, collection.key, bands, pairs)
     with library.catalog.write() as db:
