@@ -10,22 +10,22 @@ from PIL import Image
 from benchmarks.harness import corel, mixed_photos, parser, pixels
 from sightword.images.decoding import decode
 from sightword.models.default_tagger import phrase_vectors
-from sightword.models.encoders import Encoders
+from sightword.models.encoders import PROFILES, Encoders
 from sightword.settings import Settings
 from sightword.vision.encoders.preprocessing import squash
 from sightword_services.embedded import connect
 
 
-def cosines(name: str, paths: list[Path]) -> None:
+def cosines(name: str, paths: list[Path], profile: str = "standard") -> None:
     tuned, exact = Encoders(settings := Settings()), Encoders(Settings(precision="fp32"))
     squares = []
     for path in paths:
         with path.open("rb") as file:
-            squares.append(squash(decode(file, path.name, settings).picture, 224))
-    vectors = tuned.image("standard")(squares)
-    found = (vectors * exact.image("standard")(squares)).sum(axis=1)
+            squares.append(squash(decode(file, path.name, settings).picture, PROFILES[profile].size))
+    vectors = tuned.image(profile)(squares)
+    found = (vectors * exact.image(profile)(squares)).sum(axis=1)
     order = np.random.default_rng(0).permutation(len(squares))[:100]
-    drift = np.abs(tuned.image("standard", bulk=True)([squares[place] for place in order]) - vectors[order]).max()
+    drift = np.abs(tuned.image(profile, bulk=True)([squares[place] for place in order]) - vectors[order]).max()
     print(
         f"{name}, {len(paths)} photos, {tuned.trial().arithmetic}: mean cosine {found.mean():.4f}, "
         f"least {found.min():.4f}; in other batches no number differs by more than {drift:.1e}",
@@ -68,6 +68,7 @@ def main() -> None:
     test = corel(data, "test")
     if "cosines" in parts:
         cosines("Corel5k test split", list(test))
+        cosines("Corel5k test split, fast", list(test), "fast")
         cosines("A mix of all sets", [*mixed_photos(data, 80), *sorted(data.glob("camera/*.jpg")), *awkward(data)])
     for precision in ("auto", "fp32") if "text" in parts else ():
         print(f"Text search, {precision}: mean average precision {mean_average_precision(test, precision):.4f}")

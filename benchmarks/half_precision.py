@@ -35,7 +35,8 @@ class Stepper:
                 for name, value in feed.items()
             ]
             constants = [self._constants[name] for name in node.input if name not in feed]
-            graph = helper.make_graph([node], "step", inputs, [onnx.ValueInfoProto(name=node.output[0])], constants)
+            outputs = [onnx.ValueInfoProto(name=name) for name in node.output]
+            graph = helper.make_graph([node], "step", inputs, outputs, constants)
             step = helper.make_model(graph, ir_version=self._model.ir_version, opset_imports=self._model.opset_import)
             options = onnx_runtime().SessionOptions()
             options.intra_op_num_threads, options.enable_cpu_mem_arena = 1, False
@@ -48,7 +49,7 @@ class Stepper:
         values = {each.name: value for each, value in zip(self._model.graph.input, inputs, strict=True)}
         for node in self._model.graph.node:
             feed = {name: values[name] for name in node.input if name in values}
-            [values[node.output[0]]] = self._session(node, feed).run(None, feed)
+            values.update(zip(node.output, self._session(node, feed).run(None, feed), strict=True))
             self.peak = max(self.peak, float(np.abs(values[node.output[0]].astype(np.float32)).max()))
         return values[self._model.graph.output[0].name]
 

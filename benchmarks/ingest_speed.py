@@ -39,9 +39,9 @@ def main() -> None:
                 baseline.export(weights, model)
         for number, ((profile, photos, count), rivals) in enumerate(CONTESTS.items()):
             os.environ["SIGHTWORD_ENCODER"] = profile
-            harness.sightword(scratch / "warm", "models", "fetch")
             folder = harness.copies(sorted((options.data / photos).iterdir()), count, scratch / str(number))
             paths = sorted(folder.iterdir())[: count // 6]  # a baseline's start-up is not counted
+            harness.sightword(scratch / f"{number}-warm", "ingest", paths[0])  # which builds the graphs
             layouts = {rival: best_layout(models[rival[0]], paths, rival[1]) for rival in rivals}
             ours, theirs = [], {rival: [] for rival in rivals}
             for turn in range(options.rounds):

@@ -64,10 +64,9 @@ def _gelu_series() -> Floats:
 def gelu(x: Node) -> Node:
     """The tanh form to within 0.0003, by a polynomial, which takes half the time of an exponential."""
     t = ops.clamp(x, -GELU_REACH, GELU_REACH)
-    square = ops.multiply(t, t)
-    series = functools.reduce(
-        lambda high, low: ops.add(ops.multiply(square, high), low), map(floats, _gelu_series()[::-1])
-    )
+    square, (*lower, series) = ops.multiply(t, t), map(floats, _gelu_series())
+    for coefficient in reversed(lower):
+        series = ops.add(ops.multiply(square, series), coefficient)
     return fused(ops.multiply(x, ops.add(ops.multiply(series, t), floats(0.5))), "FastGelu", x)
 
 
@@ -107,9 +106,8 @@ class Attention:
         if sizes is not None:
             scores = ops.add(scores, ops.reshape(ops.log(sizes), integers(0, 1, 1, -1), True))
         attention = ops.softmax(scores, 3)
-        joined = ops.reshape(
-            ops.transpose(ops.matmul(attention, value, False, False), swap), integers(0, 0, width), True
-        )
+        attended = ops.matmul(attention, value, False, False)
+        joined = ops.reshape(ops.transpose(attended, swap), integers(0, 0, width), True)
         if keep:
             to_unit = Affine(np.full(width, width**-0.5, np.float32), np.zeros(width, np.float32))
             means, sizes = merger(layer_norm(normed, to_unit, self.epsilon), attention, sizes, keep)
