@@ -19,14 +19,15 @@ _GIVE_BACK = {"MALLOC_MMAP_THRESHOLD_": str(2**22), "MALLOC_TRIM_THRESHOLD_": st
 
 
 class WorkerProcess:
-    def __init__(self) -> None:
+    def __init__(self, *, trains: bool = False) -> None:
+        allocator = {} if trains else _GIVE_BACK  # it would slow a training, whose process ends with it anyway
         # Not multiprocessing: it would fork our threads, or import the caller's script again.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "sightword_services.runtime.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env=_GIVE_BACK | os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env=allocator | os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
         )
         self._readers: list[threading.Thread] = []
 

@@ -171,8 +171,9 @@ class Runner:
 
     def _start_worker(self, threads: int) -> _Worker:
         settings = self._library.settings
+        process, self._spare = self._spare or WorkerProcess(trains=not threads), None
         # One more batch keeps the cores busy while another commits, but could overstep a limit that the user has set.
-        worker, self._spare = _Worker(self._spare or WorkerProcess(), threads, extra=not settings.cores), None
+        worker = _Worker(process, threads, extra=not settings.cores)
         self._workers.append(worker)
         worker.process.listen(lambda reply: self._events.put((worker, reply)), settings.home / "worker.log")
         worker.process.send(settings.model_dump(mode="json") | {"cores": threads or settings.cores})
