@@ -57,6 +57,11 @@ def test_a_vector_is_the_same_whatever_its_batch(real, profile):
     assert encoders.image(profile)(batch) == pytest.approx(together, abs=1e-5)
 
 
+def test_texts_in_bulk_get_the_vectors_that_they_get_alone(real):
+    encoders, texts = Encoders(real), [f"a photo with {word} in it." for word in ("tundra", "kauai", "a jet", "mist")]
+    assert (encoders.text(bulk=True)(texts) * encoders.text()(texts)).sum(axis=1).min() > 0.998
+
+
 def test_tokens_and_text_vectors_agree_with_transformers(real):
     encoder = Encoders(real).text()
     for text, expected in REFERENCE["texts"].items():

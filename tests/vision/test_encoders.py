@@ -88,7 +88,7 @@ def test_the_quick_gelu_is_the_tanh_form_even_far_from_zero():
     values = np.r_[np.linspace(-8, 8, 1601), -300, 300].astype(np.float32)
     x = ops.parameter(values.shape, np.float32)
     expected = values / 2 * (1 + np.tanh((2 / np.pi) ** 0.5 * (values + 0.044715 * values**3)))
-    assert Session(ov.Model([transformer.gelu(x)], [x]))(values)[0] == pytest.approx(expected, abs=3e-4, rel=1e-5)
+    assert Session(ov.Model([transformer.quick_gelu(x)], [x]))(values)[0] == pytest.approx(expected, abs=3e-4, rel=1e-5)
 
 
 def test_text_is_lower_cased_ended_and_padded_or_cut(tiny):

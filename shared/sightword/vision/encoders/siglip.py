@@ -1,7 +1,7 @@
 """SigLIP 2 (Tschannen et al. 2025): an image tower and a text tower that meet in one vector space."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,18 @@ from sentencepiece import SentencePieceProcessor
 
 from sightword.vision.arrays import Floats, Pixels, unit
 from sightword.vision.encoders.runtime import Compiled, Graph, Node, Session, floats, integers, ops, ov
-from sightword.vision.encoders.transformer import Affine, Attention, Mlp, Projector, Tokens, exact, layer_norm, linear
+from sightword.vision.encoders.transformer import (
+    Affine,
+    Attention,
+    Mlp,
+    Projector,
+    Tokens,
+    exact,
+    gelu,
+    layer_norm,
+    linear,
+    quick_gelu,
+)
 
 Merges = tuple[tuple[int, int], ...]  # layers, each with the number of tokens that leave it
 
@@ -21,6 +32,7 @@ class Tower:
     tensors: Mapping[str, Floats]
     prefix: str
     config: Mapping[str, Any]
+    activation: Callable[[Node], Node] = gelu
 
     @property
     def heads(self) -> int:
@@ -38,7 +50,7 @@ class Tower:
 
     def mlp(self, name: str, norm: str) -> Mlp:
         expand, contract = self.affine(f"{name}.mlp.fc1"), self.affine(f"{name}.mlp.fc2")
-        return Mlp(self.affine(f"{name}.{norm}"), expand, contract, self.epsilon)
+        return Mlp(self.affine(f"{name}.{norm}"), expand, contract, self.epsilon, self.activation)
 
     def encode(self, x: Node, project: Projector, merges: Merges = ()) -> Tokens:
         sizes, kept = None, dict(merges)
@@ -54,6 +66,7 @@ class Tower:
 
 def image_graph(tower: Tower, size: int, merges: Merges = (), project: Projector = exact) -> Graph:
     """From pixels shaped (batch, size, size, 3) to vectors of any length."""
+    tower = replace(tower, activation=quick_gelu)
     kernel, bias = tower.affine("embeddings.patch_embedding")
     width, _, patch, _ = kernel.shape
     grid = size // patch

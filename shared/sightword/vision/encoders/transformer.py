@@ -1,7 +1,8 @@
 """The pre-norm transformer block. How its matrix products are computed is left to a `Projector`."""
 
 import functools
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -51,6 +52,13 @@ def layer_norm(x: Node, norm: Affine, epsilon: float) -> Node:
     return fused(normed, "LayerNormalization", x, gain, shift, epsilon=epsilon)
 
 
+def gelu(x: Node) -> Node:
+    """The tanh form, as x / (1 + exp(−2√(2/π) (x + 0.044715 x³))), which is quicker than the runtime's own."""
+    slope = -2 * math.sqrt(2 / math.pi)
+    exponent = ops.multiply(x, ops.add(ops.multiply(ops.multiply(x, x), floats(0.044715 * slope)), floats(slope)))
+    return fused(ops.divide(x, ops.add(ops.exp(exponent), floats(1))), "FastGelu", x)
+
+
 @functools.cache
 def _gelu_series() -> Floats:
     """The coefficients of t, t³, … t¹³ in tanh(√(2/π) (t + 0.044715 t³)) / 2, made to end on 1/2."""
@@ -61,8 +69,11 @@ def _gelu_series() -> Floats:
     return fitted / GELU_REACH**powers
 
 
-def gelu(x: Node) -> Node:
-    """The tanh form to within 0.0003, by a polynomial, which takes half the time of an exponential."""
+def quick_gelu(x: Node) -> Node:
+    """`gelu` to within 0.0003 in half the time, by a polynomial.
+
+    It is only for graphs of a fixed shape that a trial checks: with a free shape, bf16 ruins it.
+    """
     t = ops.clamp(x, -GELU_REACH, GELU_REACH)
     square, (*lower, series) = ops.multiply(t, t), map(floats, _gelu_series())
     for coefficient in reversed(lower):
@@ -76,10 +87,11 @@ class Mlp:
     expand: Affine
     contract: Affine
     epsilon: float
+    activation: Callable[[Node], Node] = gelu
 
     def __call__(self, x: Node, name: str, project: Projector) -> Node:
         (hidden,) = project(f"{name}.expand", layer_norm(x, self.norm, self.epsilon), self.expand)
-        (change,) = project(f"{name}.contract", gelu(hidden), self.contract)
+        (change,) = project(f"{name}.contract", self.activation(hidden), self.contract)
         return ops.add(x, change)
 
 
