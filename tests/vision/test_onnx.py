@@ -41,8 +41,9 @@ def patch_network(folder):
 
 
 @pytest.mark.parametrize("network", [image_network, merging_network, patch_network])
-@pytest.mark.parametrize(("floats", "tolerance"), [(np.float32, 1e-3), (np.float16, 0.02)])
-def test_a_translation_computes_what_its_graph_does(tiny, network, floats, tolerance):
+@pytest.mark.parametrize(("floats", "tolerance"), [(np.float32, 1e-4), (np.float16, 0.02)])
+def test_a_translation_computes_what_its_graph_does(tiny, monkeypatch, network, floats, tolerance):
+    monkeypatch.setattr(siglip, "quick_gelu", siglip.gelu)  # both become one operation, which is the exact form
     graph, inputs = network(tiny["weights"])
     model = translate(graph, floats)
     onnx.checker.check_model(model)

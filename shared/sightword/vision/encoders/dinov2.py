@@ -39,9 +39,8 @@ def patch_graph(tensors: Mapping[str, Floats], config: Mapping[str, Any], projec
         name = f"encoder.layer.{depth}"
         query, key, value = (affine(f"{name}.attention.attention.{each}") for each in ("query", "key", "value"))
         mix = affine(f"{name}.attention.output.dense", f"{name}.layer_scale1.lambda1")
-        x = Attention(affine(f"{name}.norm1"), query, key, value, mix, heads, epsilon)(
-            Tokens(x), str(depth), project
-        ).values
+        attend = Attention(affine(f"{name}.norm1"), query, key, value, mix, heads, epsilon)
+        x = attend(Tokens(x), str(depth), project).values
         layers = affine(f"{name}.mlp.fc1"), affine(f"{name}.mlp.fc2", f"{name}.layer_scale2.lambda1")
         x = Mlp(affine(f"{name}.norm2"), *layers, epsilon)(x, str(depth), project)
     x = ops.slice(

@@ -63,8 +63,7 @@ def fused(node: Node, operation: str, *inputs: Node, **attributes: float) -> Nod
 
     On a GPU that is one kernel, which is safe in fp16. Step by step, squares and exponentials would overflow.
     """
-    names = [(each.get_node() if isinstance(each, ov.Output) else each).name for each in inputs]
-    node.rt_info["fusion"] = json.dumps(Fusion(operation, names, attributes))
+    node.rt_info["fusion"] = json.dumps(Fusion(operation, [each.name for each in inputs], attributes))
     return node
 
 
